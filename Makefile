@@ -1,0 +1,114 @@
+# make          builds the commands, libraries and public headers into build/
+# make deps     installs the Debian packages that are missing for the other goals named
+# make demo     traces a small example
+# make test     runs the tests; make lint, make fuzz and make bench run the other checks
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+WERROR ?=
+# 1 leaves out everything that depends on the processor.
+PORTABLE ?=
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+# What is installed decides what is built, so the other goals get a make of their own afterwards.
+OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(OTHER_GOALS)
+deps:
+	@tests/install-packages $(OTHER_GOALS)
+$(OTHER_GOALS): deps
+	@$(MAKE) --no-print-directory $@
+else
+
+ifeq ($(filter -j%,$(MAKEFLAGS))$(filter clean,$(MAKECMDGOALS)),)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+ARCH := $(if $(PORTABLE),portable,$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),x86_64,portable))
+LIBRARIES := glib-2.0 jansson libdw libelf libxxhash libzstd
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DTRACERUN_VERSION='"$(VERSION)"' $(if $(PORTABLE),-DTRACERUN_PORTABLE) \
+	-I. -Iformat/include -Icore/include \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES))) \
+	-Wall -Wextra $(WERROR) -fPIC -fvisibility=hidden
+# libstdc++ is there for __cxa_demangle.
+TOOL_LIBS := -Wl,--as-needed $(shell pkg-config --silence-errors --libs $(LIBRARIES)) -l:libstdc++.so.6 -lm -pthread
+# These follow the user's flags, because wrappers rely on tail calls and on cleanups that run during unwinding.
+PRELOAD_FLAGS := -O2 -fexceptions -fasynchronous-unwind-tables -foptimize-sibling-calls -fno-sanitize=all -fno-lto \
+	-fno-delete-null-pointer-checks -fno-builtin-malloc -fno-builtin-free -fno-plt -U_FORTIFY_SOURCE
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+preload_objects = $(patsubst %.c,$(BUILD)/obj-preload/%.o,$(wildcard $(1)))
+
+PRELOAD := $(BUILD)/lib/tracerun/libtracerun-preload.so
+PRELOAD_OBJECTS := $(call preload_objects,preload/*.c core/record/*.c core/record/$(ARCH)/*.c format/capture.c format/part.c)
+LIBRARY_OBJECTS := $(call objects,format/*.c format/read/*.c format/symbols/*.c core/replay/*.c)
+COMMAND_NAMES := $(patsubst cli/%.c,%,$(wildcard cli/trace*.c))
+COMMANDS := $(addprefix $(BUILD)/bin/,$(COMMAND_NAMES))
+# All that the commands and the tests link, in one archive.
+ARCHIVE := $(BUILD)/obj/libinternal.a
+ARCHIVE_OBJECTS := $(LIBRARY_OBJECTS) $(call objects,core/collect/*.c core/analysis/*.c cli/*/*.c \
+	$(addprefix core/record/,clock.c create.c kernel.c obstacle.c settings.c))
+SONAME := libtracerun.so.0
+HEADERS := $(addprefix $(BUILD)/include/tracerun/,$(notdir $(wildcard format/include/tracerun/* core/include/tracerun/*)))
+
+-include preload/*/build.mk
+
+.PHONY: all clean
+all: $(COMMANDS) $(PRELOAD) $(BUILD)/lib/libtracerun.so $(BUILD)/lib/pkgconfig/tracerun.pc $(HEADERS)
+
+clean:
+	rm -rf $(BUILD)
+
+say = @mkdir -p $(@D) $(if $(V),,&& echo '  $(1) $@')
+Q := $(if $(V),,@)
+
+$(BUILD)/obj/%.o: %.c Makefile
+	$(call say,CC)
+	$(Q)$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj-preload/%.o: %.c Makefile
+	$(call say,CC)
+	$(Q)$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(PRELOAD_FLAGS) -MMD -MP -c $< -o $@
+
+# libgcc_s comes before libunwind, whose _Unwind_* functions would break cancellation. The symbol table must have
+# pages of its own and a length, for wrappers_withdraw.
+$(PRELOAD): $(PRELOAD_OBJECTS) preload/exports.map
+	$(call say,LD)
+	$(Q)$(CC) $(LDFLAGS) -fno-sanitize=all -shared -o $@ $(PRELOAD_OBJECTS) -Wl,--version-script=preload/exports.map \
+		-Wl,-z,now,-z,defs,-z,nodelete,-z,separate-code,--hash-style=both,-Bsymbolic-functions \
+		-Wl,--no-as-needed -lgcc_s $(if $(filter x86_64,$(ARCH)),-lunwind-generic) -Wl,--as-needed -ldl -pthread
+
+$(ARCHIVE): $(ARCHIVE_OBJECTS)
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) rcs --thin $@ $^
+
+$(COMMANDS): $(BUILD)/bin/%: $(BUILD)/obj/cli/%.o $(ARCHIVE)
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) format/exports.map
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=format/exports.map -o $@ \
+		$(LIBRARY_OBJECTS) $(TOOL_LIBS)
+
+$(BUILD)/lib/libtracerun.so: $(BUILD)/lib/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@
+
+$(BUILD)/lib/pkgconfig/tracerun.pc: format/tracerun.pc.in Makefile
+	$(call say,GEN)
+	$(Q)sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(BUILD)/include/tracerun/%: format/include/tracerun/%
+	$(Q)install -D -m 644 $< $@
+
+$(BUILD)/include/tracerun/%: core/include/tracerun/%
+	$(Q)install -D -m 644 $< $@
+
+-include tests/*.mk
+-include $(shell find $(BUILD)/obj* -name '*.d' 2>/dev/null)
+endif

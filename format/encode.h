@@ -1,0 +1,112 @@
+/*
+ * Writes records into a block's two columns. Times are noise and fields repeat, so each compresses best alone.
+ * For every row of the schema there is an encode_event_NAME or encode_definition_NAME, and a matching room_*.
+ */
+#pragma once
+
+#include "format/schema.h"
+#include "format/varint.h"
+
+struct encoder {
+	uint8_t *fields, *times;
+	uint64_t time;
+	uint64_t bases[DELTA_BASES];
+};
+
+/* A thread's times never run backwards: an earlier one is stored as the latest so far. */
+ALWAYS_INLINE void encode_time(struct encoder *encoder, uint64_t time)
+{
+	uint64_t delta = time - encoder->time;
+	uint8_t *out = encoder->times;
+
+	if (likely(delta < 128)) {
+		*out++ = delta << 1 | 1;
+	} else if ((int64_t)delta < 0) {
+		time = encoder->time;
+		out = varint_put(out, 0);
+	} else {
+		out = varint_put(out, delta);
+	}
+	encoder->time = time;
+	encoder->times = out;
+}
+
+static inline size_t text_length(const char *text)
+{
+	size_t length = text ? strlen(text) : 0;
+
+	return length < TEXT_LIMIT ? length : TEXT_LIMIT - 1;
+}
+
+ALWAYS_INLINE uint8_t *encode_field(struct encoder *encoder, uint8_t *out, char wire, const void *field)
+{
+	uint64_t value;
+
+	if (wire == 't') {
+		const char *text = *(const char *const *)field;
+		size_t length = text_length(text);
+
+		out = varint_put(out, length + 1);
+		memcpy(out, text ? text : "", length);
+		out[length] = '\0';
+		return out + length + 1;
+	}
+	memcpy(&value, field, sizeof(value));
+	if (wire == 'u')
+		return varint_put(out, value);
+	if (wire == 's')
+		return varint_put(out, zigzag_fold(value));
+
+	uint64_t delta = value - encoder->bases[wire - '0'];
+
+	encoder->bases[wire - '0'] = value;
+	return varint_put(out, zigzag_fold(delta));
+}
+
+/* A block keeps this much free, so a record without text needs no size check of its own. */
+enum { FIELDS_RESERVE = (TRACERUN_MAX_FIELDS + 1) * VARINT_MAX };
+
+ALWAYS_INLINE size_t text_room(char wire, const void *field)
+{
+	return wire == 't' ? text_length(*(const char *const *)field) + 1 : 0;
+}
+
+#define F(kind, name) each(WIRE_##kind[0], &record->name)
+#define CODEC(id, name, type, body)                                                                                    \
+	ALWAYS_INLINE void encode_##name(struct encoder *encoder, uint64_t time, const type *record)                   \
+	{                                                                                                              \
+		uint8_t *out = encoder->fields;                                                                        \
+		(void)record;                                                                                          \
+		encode_time(encoder, time);                                                                            \
+		out = varint_put(out, id);                                                                             \
+		body encoder->fields = out;                                                                            \
+	}
+#define ROOM(name, type, body)                                                                                         \
+	ALWAYS_INLINE size_t room_##name(const type *record)                                                           \
+	{                                                                                                              \
+		size_t room = 0;                                                                                       \
+		(void)record;                                                                                          \
+		body return room;                                                                                      \
+	}
+
+#define each(wire, field) out = encode_field(encoder, out, wire, field);
+#define EVENT(id, name, fields) CODEC(id, event_##name, struct tracerun_ev_##name, fields)
+#include <tracerun/events.def>
+#undef EVENT
+#define EVENT(id, name, fields) CODEC(id, definition_##name, struct definition_##name, fields)
+#include "format/definitions.def"
+#undef EVENT
+#undef each
+
+#define each(wire, field) room += text_room(wire, field);
+#define EVENT(id, name, fields) ROOM(event_##name, struct tracerun_ev_##name, fields)
+#include <tracerun/events.def>
+#undef EVENT
+#define EVENT(id, name, fields) ROOM(definition_##name, struct definition_##name, fields)
+#include "format/definitions.def"
+#undef EVENT
+#undef each
+
+#undef ROOM
+#undef CODEC
+#undef F

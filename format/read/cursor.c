@@ -1,0 +1,251 @@
+/* Merges streams by time. A stream has a lane only while the cursor is within its life. */
+#include "format/read/lane.h"
+
+enum { SHARED_BUFFERS_SIZE = 448 << 10, SHARE_MIN = 64 }; /* the former is the loader and zstd's context */
+
+struct contender {
+	uint64_t key;
+	struct lane *lane;
+};
+
+struct tracerun_cursor {
+	struct lane_context context;
+	uint64_t from_ns, to_ns; /* as asked for; seeking narrows the context's */
+	GPtrArray *streams;	 /* in the order they are reached */
+	guint next_stream;
+	uint64_t next_stream_key;
+	struct contender *heap; /* lowest key first */
+	size_t heap_size;
+	bool top_is_delivered;
+};
+
+/* With a coarse clock, what hands something over can share a tick with what takes it. It goes first. */
+static const bool hands_over[SCHEMA_TYPES] = {
+	[TRACERUN_EVENT_free] = true,	       [TRACERUN_EVENT_lock_release] = true,
+	[TRACERUN_EVENT_cond_signal] = true,   [TRACERUN_EVENT_cond_broadcast] = true,
+	[TRACERUN_EVENT_sem_post] = true,      [TRACERUN_EVENT_barrier_wait] = true,
+	[TRACERUN_EVENT_thread_create] = true, [TRACERUN_EVENT_thread_end] = true,
+	[TRACERUN_EVENT_process_fork] = true,
+};
+
+static uint64_t event_key(const struct tracerun_cursor *cursor, const struct tracerun_event *event)
+{
+	uint64_t key = event->time_ns << 1 | !hands_over[event->type];
+
+	return cursor->context.reverse ? ~key : key;
+}
+
+/* No event of the stream has a lower key. */
+static uint64_t stream_key(bool reverse, const struct stream *stream)
+{
+	return reverse ? ~(stream->end_ns << 1 | 1) : stream->begin_ns << 1;
+}
+
+/* Ties go by thread, so that the order depends on nothing but the trace. */
+static bool precedes(const struct tracerun_cursor *cursor, const struct contender *a, const struct contender *b)
+{
+	if (likely(a->key != b->key))
+		return a->key < b->key;
+
+	const struct stream *left = a->lane->stream, *right = b->lane->stream;
+
+	return (left->thread != right->thread ? left->thread->id < right->thread->id : left < right) !=
+	       cursor->context.reverse;
+}
+
+static void heap_replace_top(struct tracerun_cursor *cursor, struct contender contender)
+{
+	struct contender *heap = cursor->heap;
+	size_t at = 0;
+
+	for (size_t child; (child = 2 * at + 1) < cursor->heap_size; at = child) {
+		child += child + 1 < cursor->heap_size && precedes(cursor, &heap[child + 1], &heap[child]);
+		if (!precedes(cursor, &heap[child], &contender))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = contender;
+}
+
+static void heap_push(struct tracerun_cursor *cursor, struct contender contender)
+{
+	size_t at = cursor->heap_size++;
+
+	for (; at && precedes(cursor, &contender, &cursor->heap[(at - 1) / 2]); at = (at - 1) / 2)
+		cursor->heap[at] = cursor->heap[(at - 1) / 2];
+	cursor->heap[at] = contender;
+}
+
+static void lane_free(struct lane *lane)
+{
+	lane_close(lane);
+	g_free(lane);
+}
+
+static void next_stream_set(struct tracerun_cursor *cursor, guint index)
+{
+	cursor->next_stream = index;
+	cursor->next_stream_key = index < cursor->streams->len
+					  ? stream_key(cursor->context.reverse, cursor->streams->pdata[index])
+					  : UINT64_MAX;
+}
+
+static void streams_admit(struct tracerun_cursor *cursor)
+{
+	while (cursor->next_stream < cursor->streams->len &&
+	       (!cursor->heap_size || cursor->next_stream_key <= cursor->heap->key)) {
+		const struct stream *stream = cursor->streams->pdata[cursor->next_stream];
+
+		next_stream_set(cursor, cursor->next_stream + 1);
+		if (stream->end_ns < cursor->context.from_ns || stream->begin_ns > cursor->context.to_ns)
+			continue;
+
+		struct lane *lane = g_new(struct lane, 1);
+
+		lane_open(lane, &cursor->context, stream);
+		if (lane_advance(lane, &cursor->context))
+			heap_push(cursor, (struct contender){event_key(cursor, &lane->event), lane});
+		else
+			lane_free(lane);
+	}
+}
+
+int tracerun_next(struct tracerun_cursor *cursor, const struct tracerun_event **out, struct tracerun_error *error)
+{
+	(void)error;
+	if (likely(cursor->top_is_delivered)) {
+		struct lane *lane = cursor->heap->lane;
+
+		if (likely(lane_advance(lane, &cursor->context))) {
+			heap_replace_top(cursor, (struct contender){event_key(cursor, &lane->event), lane});
+		} else {
+			cursor->heap_size--;
+			heap_replace_top(cursor, cursor->heap[cursor->heap_size]);
+			lane_free(lane);
+		}
+	}
+	if (unlikely(!cursor->heap_size || cursor->next_stream_key <= cursor->heap->key))
+		streams_admit(cursor);
+	cursor->top_is_delivered = cursor->heap_size;
+	*out = cursor->heap_size ? &cursor->heap->lane->event : NULL;
+	return cursor->top_is_delivered;
+}
+
+static void lanes_drop(struct tracerun_cursor *cursor)
+{
+	while (cursor->heap_size)
+		lane_free(cursor->heap[--cursor->heap_size].lane);
+	cursor->top_is_delivered = false;
+}
+
+void tracerun_seek(struct tracerun_cursor *cursor, uint64_t time_ns)
+{
+	lanes_drop(cursor);
+	cursor->context.from_ns = cursor->context.reverse ? cursor->from_ns : MAX(cursor->from_ns, time_ns);
+	cursor->context.to_ns = cursor->context.reverse ? MIN(cursor->to_ns, time_ns) : cursor->to_ns;
+	next_stream_set(cursor, 0);
+}
+
+static int options_copy(struct tracerun_options *out, const struct tracerun_options *given,
+			struct tracerun_error *error)
+{
+	*out = (struct tracerun_options){0};
+	if (!given)
+		return 0;
+	if (given->size < sizeof(given->size))
+		return fail(error, -EINVAL, "the options have no size; make them with TRACERUN_OPTIONS");
+	for (uint64_t i = sizeof(*out); i < given->size; i++)
+		if (((const char *)given)[i])
+			return fail(error, -E2BIG,
+				    "an option is set that this library does not know; upgrade tracerun");
+	memcpy(out, given, MIN(given->size, sizeof(*out)));
+	return 0;
+}
+
+static bool thread_is_wanted(const struct tracerun_options *options, const struct tracerun_thread *thread)
+{
+	return thread && (!options->thread || options->thread == thread) &&
+	       (!options->process || options->process == thread->process) &&
+	       (!options->keep_thread || options->keep_thread(thread, options->data));
+}
+
+static int stream_order(const void *a, const void *b, void *reverse)
+{
+	return ORDER(stream_key(reverse, *(struct stream *const *)a), stream_key(reverse, *(struct stream *const *)b));
+}
+
+static GPtrArray *streams_choose(const struct tracerun_trace *trace, const struct tracerun_options *options)
+{
+	const struct tracerun_process *process = options->thread ? options->thread->process : options->process;
+	GPtrArray *chosen = g_ptr_array_new();
+
+	for (guint i = 0; i < trace->parts->len; i++) {
+		const struct part *part = trace->parts->pdata[i];
+
+		for (guint j = 0;
+		     j < part->streams->len && (!process || ((const struct process *)process)->part == part); j++)
+			if (thread_is_wanted(options, g_array_index(part->streams, struct stream, j).thread))
+				g_ptr_array_add(chosen, &g_array_index(part->streams, struct stream, j));
+	}
+	return chosen;
+}
+
+/* The most streams that are alive at one time. Leaves them in the order of their beginnings. */
+static size_t overlap_measure(GPtrArray *streams)
+{
+	g_autoptr(GPtrArray) last_end_first = g_ptr_array_copy(streams, NULL, NULL);
+	size_t most = 1, unended = streams->len;
+
+	g_ptr_array_sort_with_data(streams, stream_order, NULL);
+	g_ptr_array_sort_with_data(last_end_first, stream_order, streams);
+	for (size_t begun = 1; begun <= streams->len; begun++) {
+		while (((struct stream *)last_end_first->pdata[unended - 1])->end_ns <
+		       ((struct stream *)streams->pdata[begun - 1])->begin_ns)
+			unended--;
+		most = MAX(most, begun - (streams->len - unended));
+	}
+	return most;
+}
+
+int tracerun_cursor_open(struct tracerun_cursor **out, struct tracerun_trace *trace,
+			 const struct tracerun_options *given, struct tracerun_error *error)
+{
+	struct tracerun_options options;
+	int result = options_copy(&options, given, error) ?: tracerun_init_processes(trace, error);
+
+	*out = NULL;
+	if (result < 0)
+		return result;
+
+	struct tracerun_cursor *cursor = *out = g_new0(struct tracerun_cursor, 1);
+	struct lane_context *context = &cursor->context;
+
+	cursor->from_ns = options.from_ns;
+	cursor->to_ns = options.to_ns - 1; /* 0 becomes the greatest */
+	cursor->streams = streams_choose(trace, &options);
+	cursor->heap = g_new0(struct contender, cursor->streams->len + 1);
+	context->trace = trace;
+	context->loader = loader_new();
+	context->reverse = options.reverse;
+	context->share = MAX((trace->buffer_size - SHARED_BUFFERS_SIZE) / overlap_measure(cursor->streams), SHARE_MIN);
+	if (options.reverse)
+		g_ptr_array_sort_with_data(cursor->streams, stream_order, cursor);
+	for (unsigned type = 0; type < TRACERUN_EVENT_LIMIT; type++)
+		context->wanted[type] = !options.types && record_types[type].name;
+	for (const enum tracerun_event_type *type = options.types; type && *type; type++)
+		if (tracerun_event_name(*type))
+			context->wanted[*type] = true;
+	tracerun_seek(cursor, options.reverse ? UINT64_MAX : 0);
+	return 0;
+}
+
+void tracerun_cursor_close(struct tracerun_cursor *cursor)
+{
+	if (!cursor)
+		return;
+	lanes_drop(cursor);
+	loader_free(cursor->context.loader);
+	g_ptr_array_unref(cursor->streams);
+	g_free(cursor->heap);
+	g_free(cursor);
+}

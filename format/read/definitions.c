@@ -1,0 +1,232 @@
+/* Loads a part's definitions, and hands each to the file that understands it. */
+#include "format/read/trace.h"
+
+struct stored_stack {
+	uint32_t id, caller, site;
+};
+
+struct loaded {
+	GArray *definitions; /* struct definition */
+	GArray *stacks;	     /* apart, since there can be millions */
+};
+
+uint32_t string_unify(struct tracerun_trace *trace, const char *text)
+{
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->string_ids, text));
+
+	if (!id) {
+		id = trace->strings->len;
+		g_ptr_array_add(trace->strings, (char *)text_keep(trace, text));
+		g_hash_table_insert(trace->string_ids, trace->strings->pdata[id], GUINT_TO_POINTER(id));
+	}
+	return id;
+}
+
+const char *tracerun_string(const struct tracerun_trace *trace, uint64_t id)
+{
+	return id < trace->strings->len ? trace->strings->pdata[id] : NULL;
+}
+
+static uint32_t region_unify(struct tracerun_trace *trace, const struct definition_region *stored)
+{
+	struct tracerun_region region = {stored->name, stored->paradigm, stored->role};
+	g_autofree char *key = g_strdup_printf("%u %u %s", region.paradigm, region.role, region.name);
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->region_ids, key));
+
+	if (!id) {
+		id = trace->regions->len;
+		g_array_append_val(trace->regions, region);
+		g_hash_table_insert(trace->region_ids, g_steal_pointer(&key), GUINT_TO_POINTER(id));
+	}
+	return id;
+}
+
+const struct tracerun_region *tracerun_region(const struct tracerun_trace *trace, uint64_t id)
+{
+	return id && id < trace->regions->len ? &g_array_index(trace->regions, struct tracerun_region, id) : NULL;
+}
+
+static void definition_keep(struct tracerun_trace *trace, struct loaded *loaded, struct definition *definition)
+{
+	const struct record_field *fields = record_types[definition->type].fields;
+	const struct definition_stack *stack = &definition->as.stack;
+
+	if (definition->type == DEFINITION_stack) {
+		struct stored_stack kept = {stack->id, stack->id - stack->caller_distance, stack->site};
+
+		if (!trace->is_one_part)
+			g_array_append_val(loaded->stacks, kept);
+		return;
+	}
+	for (unsigned i = 0; fields[i].name; i++)
+		if (fields[i].kind == TRACERUN_FIELD_TEXT)
+			definition->as.raw.texts[i] = text_keep(trace, definition->as.raw.texts[i]);
+	g_array_append_vals(loaded->definitions, definition, 1);
+}
+
+static void block_read(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block,
+		       struct loader *loader, struct loaded *loaded)
+{
+	if (!block_load(trace, part, block, loader, false))
+		return;
+
+	struct decoder decoder = loader_decoder(loader, block);
+	struct definition definition = {0};
+
+	for (unsigned i = 0; i < block->info.extent.count; i++) {
+		definition.type = decode_record(&decoder, part->schema, &definition.as.raw);
+		definition.time = decoder.time;
+		if (!definition.type) {
+			block_warn(trace, part, block);
+			return;
+		}
+		if ((unsigned)definition.type >= TRACERUN_EVENT_LIMIT && record_types[definition.type].name)
+			definition_keep(trace, loaded, &definition);
+	}
+}
+
+static int streams_read(struct tracerun_trace *trace, const struct part *part, struct loaded *loaded,
+			struct tracerun_error *error)
+{
+	g_autoptr(loader_t) loader = loader_new();
+
+	for (guint i = 0; i < part->streams->len; i++) {
+		const struct stream *stream = &g_array_index(part->streams, struct stream, i);
+
+		for (size_t j = 0; j < stream->block_count && stream->blocks->info.owner.channel == CHANNEL_DEFINITIONS;
+		     j++) {
+			block_read(trace, part, &stream->blocks[j], loader, loaded);
+			if (loaded->definitions->len > DEFINITIONS_LIMIT || loaded->stacks->len > STACKS_LIMIT)
+				return fail(error, -E2BIG, "%s: has more than the limit of %d definitions or %d stacks",
+					    part->path, DEFINITIONS_LIMIT, STACKS_LIMIT);
+		}
+	}
+	return 0;
+}
+
+/* Those that make an id come first, in its order, so that all they refer to is known. The rest keep their order. */
+static uint64_t definition_rank(const struct definition *definition)
+{
+	return g_strcmp0(record_types[definition->type].fields[0].name, "id") == 0 ? definition->as.raw.values[0]
+										   : UINT64_MAX;
+}
+
+static int definition_order(const void *a, const void *b)
+{
+	return ORDER(definition_rank(a), definition_rank(b));
+}
+
+static int stack_order(const void *a, const void *b)
+{
+	return ORDER(((const struct stored_stack *)a)->id, ((const struct stored_stack *)b)->id);
+}
+
+/* What only makes sense together. */
+struct gathered {
+	GPtrArray *launches, *symbols;
+	bool index_is_whole;
+};
+
+static void module_define(struct tracerun_trace *trace, struct part *part, const struct definition_module *stored)
+{
+	uint32_t id = module_unify(trace, stored->path, stored->build_id);
+
+	((struct module *)trace->modules->pdata[id])->is_local |= !part->collected;
+	id_bind(part, stored->id, ID_MODULE, id);
+}
+
+static void loss_define(struct part *part, const struct definition_loss *loss)
+{
+	uint64_t cause = loss->cause < LOSS_CAUSES ? loss->cause : LOSS_NONE;
+
+	part->losses[cause].count += loss->count;
+	part->losses[cause].first_time = loss->first_time;
+}
+
+static void definition_apply(struct tracerun_trace *trace, struct part *part, struct definition *definition,
+			     struct gathered *gathered)
+{
+	const union definition_fields *as = &definition->as;
+
+	switch (definition->type) {
+	case DEFINITION_string:
+		id_bind(part, as->string.id, TRACERUN_FIELD_STRING, string_unify(trace, as->string.text));
+		break;
+	case DEFINITION_region:
+		id_bind(part, as->region.id, TRACERUN_FIELD_REGION, region_unify(trace, &as->region));
+		break;
+	case DEFINITION_module:
+		module_define(trace, part, &as->module);
+		break;
+	case DEFINITION_site:
+		id_bind(part, as->site.id, ID_SITE,
+			site_unify(trace, id_resolve(part, as->site.module, ID_MODULE), as->site.offset));
+		break;
+	case DEFINITION_process:
+		process_define(trace, part, definition);
+		g_ptr_array_add(gathered->launches, definition);
+		break;
+	case DEFINITION_launch:
+	case DEFINITION_launch_failed:
+	case DEFINITION_ending:
+		g_ptr_array_add(gathered->launches, definition);
+		break;
+	case DEFINITION_symbol_module:
+	case DEFINITION_symbol_frame:
+	case DEFINITION_symbol_variable:
+		g_ptr_array_add(gathered->symbols, definition);
+		break;
+	case DEFINITION_anchor:
+		part_anchor_add(
+			part, (struct clock_anchor){definition->time, as->anchor.monotonic_ns, as->anchor.realtime_ns});
+		break;
+	case DEFINITION_loss:
+		loss_define(part, &as->loss);
+		break;
+	case DEFINITION_file:
+		if (*as->file.name)
+			part_file_expect(trace, part, as->file.name, as->file.size);
+		else
+			gathered->index_is_whole = true;
+		break;
+	default:
+		process_describe(trace, part, definition);
+	}
+}
+
+static void stacks_apply(struct tracerun_trace *trace, struct part *part, GArray *stacks)
+{
+	g_array_sort(stacks, stack_order);
+	for (guint i = 0; i < stacks->len; i++) {
+		const struct stored_stack *stack = &g_array_index(stacks, struct stored_stack, i);
+		uint32_t site = id_resolve(part, stack->site, ID_SITE);
+
+		id_bind(part, stack->id, TRACERUN_FIELD_STACK,
+			stack_unify(trace, id_resolve(part, stack->caller, TRACERUN_FIELD_STACK),
+				    site ? site : site_unify(trace, 0, 0)));
+	}
+}
+
+int part_definitions_load(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error)
+{
+	g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(struct definition));
+	g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct stored_stack));
+	g_autoptr(GPtrArray) launches = g_ptr_array_new();
+	g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+	struct gathered gathered = {launches, symbols, false};
+	int result = streams_read(trace, part, &(struct loaded){definitions, stacks}, error);
+
+	if (result < 0)
+		return result;
+	g_array_sort(definitions, definition_order);
+	for (guint i = 0; i < definitions->len; i++)
+		definition_apply(trace, part, &g_array_index(definitions, struct definition, i), &gathered);
+	stacks_apply(trace, part, stacks);
+	names_apply(trace, symbols);
+	launches_follow(trace, part, launches);
+	if (part->collected && !gathered.index_is_whole)
+		trace_warn(trace, SEVERITY_DAMAGED, NULL,
+			   "%s/" FILE_INDEX ": is missing or damaged, and there is no spool; more may be missing too",
+			   part->path);
+	return 0;
+}

@@ -1,0 +1,47 @@
+/* Each part numbers its definitions for itself. This maps those numbers to the trace-wide ones. */
+#include "format/read/trace.h"
+
+/* An id this far past the others goes in a hash table, so that one wild number cannot cost gigabytes. */
+enum { NEAR_PAGES = 64 };
+
+static guint number_hash(const void *key)
+{
+	return (uintptr_t)key * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
+GHashTable *number_table_new(GDestroyNotify value_free)
+{
+	return g_hash_table_new_full(number_hash, NULL, NULL, value_free);
+}
+
+const struct id_meaning *id_page_distant(const struct part *part, uint64_t page)
+{
+	return g_hash_table_lookup(part->distant_id_pages, NUMBER_KEY(page));
+}
+
+static struct id_meaning *id_page(struct part *part, uint64_t number)
+{
+	GPtrArray *pages = part->id_pages;
+
+	if (number >= pages->len + NEAR_PAGES) {
+		if (!id_page_distant(part, number))
+			g_hash_table_insert(part->distant_id_pages, NUMBER_KEY(number),
+					    g_new0(struct id_meaning, ID_PAGE_SIZE));
+		return (struct id_meaning *)id_page_distant(part, number);
+	}
+	while (pages->len <= number) {
+		void *page = NULL;
+
+		g_hash_table_steal_extended(part->distant_id_pages, NUMBER_KEY(pages->len), NULL, &page);
+		g_ptr_array_add(pages, page);
+	}
+	if (!pages->pdata[number])
+		pages->pdata[number] = g_new0(struct id_meaning, ID_PAGE_SIZE);
+	return pages->pdata[number];
+}
+
+void id_bind(struct part *part, uint64_t id, uint32_t kind, uint32_t value)
+{
+	if (id)
+		id_page(part, id / ID_PAGE_SIZE)[id % ID_PAGE_SIZE] = (struct id_meaning){kind, value};
+}

@@ -1,0 +1,208 @@
+/* Finds a part's blocks, in its packed files and in its spool, and sorts them into streams. */
+#include "format/read/trace.h"
+
+#include "format/quote.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+struct finder {
+	struct part *part;
+	enum block_channel channel; /* the only one wanted, or 0 */
+	uint32_t file;
+};
+
+static void block_add(const struct finder *finder, const struct block_info *info, uint64_t offset)
+{
+	struct stored_block block = {*info, offset, finder->file};
+
+	if ((!finder->channel || finder->channel == info->owner.channel) && finder->part->blocks->len <= BLOCKS_LIMIT)
+		g_array_append_val(finder->part->blocks, block);
+}
+
+static void chunk_add(const struct chunk_header *header, uint64_t offset, void *finder)
+{
+	block_add(finder, &header->info, offset);
+}
+
+static bool spool_blocks_add(struct tracerun_trace *trace, const struct finder *finder, int fd, uint64_t size)
+{
+	g_autofree struct spool_header *header = aligned_alloc(_Alignof(struct spool_header), sizeof(*header));
+	struct part *part = finder->part;
+	bool intact = true;
+
+	if (!header || !read_exactly(fd, header, sizeof(*header), 0) || header->control.magic != SPOOL_MAGIC)
+		return false;
+	for (int cause = 0; cause < LOSS_CAUSES; cause++) {
+		part->losses[cause].count = header->control.losses[cause].count;
+		part->losses[cause].first_time = header->control.losses[cause].first_time;
+	}
+	for (uint64_t index = 1; index < MIN(header->control.blocks_used, SPOOL_BLOCKS_MAX); index++) {
+		struct block_info info;
+
+		if (header->states[index] != BLOCK_OPEN && header->states[index] != BLOCK_SEALED)
+			continue;
+		if (!read_exactly(fd, &info, sizeof(info), index * BLOCK_SIZE))
+			return false;
+		if (block_info_is_valid(&info))
+			block_add(finder, &info, index * BLOCK_SIZE);
+		else if (info.extent.count && !part->running) /* a live one may be changing hands */
+			intact = false;
+		trace->header.stored_bytes += finder->channel ? 0 : info.extent.fields_size + info.extent.times_size;
+	}
+	return intact && size >= (uint64_t)header->control.capacity * BLOCK_SIZE;
+}
+
+/* False if there is no spool. */
+static bool spool_scan(struct tracerun_trace *trace, struct part *part, enum block_channel channel)
+{
+	g_autofree char *path = g_build_filename(part->path, FILE_SPOOL, NULL);
+	uint64_t size;
+	SCOPED_FD fd = regular_file_open(path, O_RDONLY, &size);
+
+	if (fd == -ENOENT)
+		return false;
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+		flock(fd, LOCK_UN);
+	else if (fd >= 0 && errno == EWOULDBLOCK)
+		part->running = true;
+	if (fd < 0 || !spool_blocks_add(trace, &(struct finder){part, channel, IN_SPOOL}, fd, size))
+		trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s: %s", path,
+			   fd < 0 ? g_strerror(-fd) : "damaged or cut short");
+	return true;
+}
+
+static int file_order(const void *name, const void *file)
+{
+	return strverscmp(name, ((const struct stored_file *)file)->name);
+}
+
+/* Only among the first `count`, which are sorted. */
+static struct stored_file *file_find(const struct part *part, const char *name, size_t count)
+{
+	return count ? bsearch(name, part->files->data, count, sizeof(struct stored_file), file_order) : NULL;
+}
+
+static void file_scan(struct tracerun_trace *trace, struct part *part, struct stored_file *file,
+		      enum block_channel channel)
+{
+	g_autofree char *path = g_build_filename(part->path, file->name, NULL);
+	SCOPED_FD fd = regular_file_open(path, O_RDONLY, &file->size);
+	struct finder finder = {part, channel, file - (struct stored_file *)part->files->data};
+
+	if (fd < 0) {
+		trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s: %s", path, g_strerror(-fd));
+		return;
+	}
+
+	struct chunk_scan scan = chunk_file_scan(fd, file->scanned, file->size, chunk_add, &finder);
+
+	/* Before collection a torn last chunk is no loss: its block is still in the spool. */
+	if (part->collected && scan.end != file->size)
+		scan.first_damage = MIN(scan.first_damage, scan.end);
+	if (scan.first_damage != UINT64_MAX)
+		trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s: damaged or cut short at byte %" G_GUINT64_FORMAT, path,
+			   scan.first_damage);
+	file->scanned = scan.end;
+}
+
+static void files_scan(struct tracerun_trace *trace, struct part *part, enum block_channel channel)
+{
+	g_autoptr(GPtrArray) names = directory_list(part->path);
+	size_t known = part->files->len;
+
+	for (guint i = 0; names && i < names->len; i++) {
+		const char *name = names->pdata[i];
+
+		if (!is_chunk_file(name) || (channel == CHANNEL_DEFINITIONS && strcmp(name, FILE_DEFINITIONS) != 0))
+			continue;
+
+		struct stored_file *file = file_find(part, name, known);
+
+		if (!file) {
+			g_array_append_vals(part->files, &(struct stored_file){.name = text_keep(trace, name)}, 1);
+			file = &g_array_index(part->files, struct stored_file, part->files->len - 1);
+		}
+		file_scan(trace, part, file, channel);
+	}
+}
+
+void part_file_expect(struct tracerun_trace *trace, const struct part *part, const char *name, uint64_t size)
+{
+	const struct stored_file *file = file_find(part, name, part->files->len);
+
+	if (!file)
+		trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s/%s: is missing", part->path, name);
+	else if (file->size != size)
+		trace_warn(trace, SEVERITY_DAMAGED, NULL,
+			   "%s/%s: has %" G_GUINT64_FORMAT " bytes, but was written with %" G_GUINT64_FORMAT,
+			   part->path, name, file->size, size);
+}
+
+/* Of two copies of a block the fuller comes first, and of equals the packed one. */
+static int block_order(const void *left, const void *right)
+{
+	const struct stored_block *a = left, *b = right;
+
+	return ORDER(a->info.owner.stream, b->info.owner.stream)
+		       ?: ORDER(a->info.owner.channel, b->info.owner.channel)
+		       ?: ORDER(a->info.owner.sequence, b->info.owner.sequence)
+		       ?: ORDER(b->info.extent.count, a->info.extent.count) ?: ORDER(a->file, b->file);
+}
+
+static void streams_build(struct tracerun_trace *trace, struct part *part)
+{
+	struct stored_block *blocks = (struct stored_block *)part->blocks->data;
+	struct stream *stream = NULL;
+	size_t kept = 0;
+
+	g_array_sort(part->blocks, block_order);
+	for (size_t i = 0; i < part->blocks->len; i++) {
+		const struct block_owner *owner = &blocks[i].info.owner,
+					 *last = kept ? &blocks[kept - 1].info.owner : NULL;
+		bool continues = last && last->stream == owner->stream && last->channel == owner->channel;
+
+		if (continues && last->sequence == owner->sequence)
+			continue;
+		if (owner->sequence != (continues ? last->sequence + 1 : 0))
+			trace_warn(trace, SEVERITY_DAMAGED, "gap", "%s: blocks of %s are missing", part->path,
+				   owner->channel == CHANNEL_EVENTS ? "a thread's events" : "definitions");
+		if (!continues) {
+			g_array_append_vals(part->streams, &(struct stream){.part = part, .blocks = blocks + kept}, 1);
+			stream = &g_array_index(part->streams, struct stream, part->streams->len - 1);
+		}
+		blocks[kept++] = blocks[i];
+		stream->block_count++;
+	}
+}
+
+int part_inventory(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error)
+{
+	g_autofree char *index = g_build_filename(part->path, FILE_INDEX, NULL);
+	g_autofree char *word = shell_word(trace->header.path);
+
+	/* Blocks only move from the spool to the files, so looking in this order misses none. */
+	part->collected = g_file_test(index, G_FILE_TEST_EXISTS) || !spool_scan(trace, part, 0);
+	files_scan(trace, part, 0);
+	/* Events that were packed meanwhile may use definitions that are newer than our first look. */
+	if (part->running) {
+		spool_scan(trace, part, CHANNEL_DEFINITIONS);
+		files_scan(trace, part, CHANNEL_DEFINITIONS);
+	}
+	if (part->blocks->len > BLOCKS_LIMIT)
+		return fail(error, -E2BIG, "%s: has more than the limit of %d blocks", part->path, BLOCKS_LIMIT);
+	for (guint i = 0; i < part->files->len; i++)
+		trace->header.stored_bytes += g_array_index(part->files, struct stored_file, i).size;
+	streams_build(trace, part);
+	trace->header.running |= part->running;
+	if (part->running)
+		trace_warn(
+			trace, SEVERITY_INCOMPLETE, NULL,
+			"a process is still recording; once it has ended, finish the trace with: tracerun --collect %s",
+			word);
+	else if (!part->collected && !trace->is_one_part)
+		trace_warn(trace, SEVERITY_NOTE, NULL,
+			   "the trace is not collected; to pack it and store its names, run: tracerun --collect %s",
+			   word);
+	return 0;
+}

@@ -1,0 +1,136 @@
+/* Brings one block into memory. No descriptor stays open, so a trace can have any number of files. */
+#include "format/read/trace.h"
+
+#include <fcntl.h>
+
+struct loader *loader_new(void)
+{
+	struct loader *loader = g_new0(struct loader, 1);
+
+	loader->context = ZSTD_createDCtx();
+	return loader;
+}
+
+void loader_free(struct loader *loader)
+{
+	ZSTD_freeDCtx(loader->context);
+	g_free(loader);
+}
+
+struct decoder loader_decoder(const struct loader *loader, const struct stored_block *block)
+{
+	return (struct decoder){
+		.fields = loader->fields,
+		.fields_end = loader->fields + loader->extent.fields_size,
+		.times = loader->times,
+		.times_end = loader->times + loader->extent.times_size,
+		.time = block->info.first_time,
+	};
+}
+
+static const char *file_name(const struct part *part, const struct stored_block *block)
+{
+	return block->file == IN_SPOOL ? FILE_SPOOL : g_array_index(part->files, struct stored_file, block->file).name;
+}
+
+static int file_open(const struct part *part, const char *name, uint64_t *size)
+{
+	g_autofree char *path = g_build_filename(part->path, name, NULL);
+
+	return regular_file_open(path, O_RDONLY, size);
+}
+
+/* A later copy of a block that was open has the same start, and more after it. */
+static bool is_copy_of(const struct block_info *found, const struct block_info *wanted)
+{
+	return memcmp(&found->owner, &wanted->owner, sizeof(found->owner)) == 0 &&
+	       found->extent.count >= wanted->extent.count;
+}
+
+static bool chunk_load(int fd, uint64_t offset, const struct block_info *wanted, struct loader *loader,
+		       bool hashes_only)
+{
+	struct chunk *chunk = &loader->chunk;
+
+	if (!read_exactly(fd, &chunk->header, sizeof(chunk->header), offset) ||
+	    !chunk_header_is_valid(&chunk->header) || !is_copy_of(&chunk->header.info, wanted) ||
+	    !read_exactly(fd, chunk->payload, chunk_size(&chunk->header) - sizeof(chunk->header),
+			  offset + sizeof(chunk->header)))
+		return false;
+	loader->extent = chunk->header.info.extent;
+	return chunk_payload_is_intact(chunk) &&
+	       (hashes_only || chunk_unpack(chunk, loader->context, loader->fields, loader->times));
+}
+
+static bool spooled_load(int fd, const struct stored_block *block, struct loader *loader)
+{
+	struct block_info after;
+
+	loader->extent = block->info.extent;
+	/* If the header is still the same afterwards, the block was not reused meanwhile. */
+	return read_exactly(fd, loader->fields, loader->extent.fields_size,
+			    block->offset + offsetof(struct spool_block, fields)) &&
+	       read_exactly(fd, loader->times, loader->extent.times_size,
+			    block->offset + offsetof(struct spool_block, times)) &&
+	       read_exactly(fd, &after, sizeof(after), block->offset) && is_copy_of(&after, &block->info);
+}
+
+struct search {
+	const struct block_info *wanted;
+	uint64_t offset;
+};
+
+static void chunk_compare(const struct chunk_header *header, uint64_t offset, void *data)
+{
+	struct search *search = data;
+
+	if (is_copy_of(&header->info, search->wanted))
+		search->offset = offset;
+}
+
+static uint64_t scanned_before(const struct part *part, const char *name)
+{
+	for (guint i = 0; i < part->files->len; i++)
+		if (strcmp(g_array_index(part->files, struct stored_file, i).name, name) == 0)
+			return g_array_index(part->files, struct stored_file, i).scanned;
+	return 0;
+}
+
+/* A collector has packed the block since the trace was opened. */
+static bool moved_load(const struct part *part, const struct stored_block *block, struct loader *loader,
+		       bool hashes_only)
+{
+	g_autoptr(GPtrArray) names = directory_list(part->path);
+
+	for (guint i = 0; names && i < names->len; i++) {
+		struct search search = {&block->info, UINT64_MAX};
+		uint64_t size;
+		SCOPED_FD fd = is_chunk_file(names->pdata[i]) ? file_open(part, names->pdata[i], &size) : -1;
+
+		if (fd >= 0)
+			chunk_file_scan(fd, scanned_before(part, names->pdata[i]), size, chunk_compare, &search);
+		if (search.offset != UINT64_MAX)
+			return chunk_load(fd, search.offset, &block->info, loader, hashes_only);
+	}
+	return false;
+}
+
+void block_warn(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block)
+{
+	trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s/%s: the block of %u %s at byte %" G_GUINT64_FORMAT " is damaged",
+		   part->path, file_name(part, block), block->info.extent.count,
+		   block->info.owner.channel == CHANNEL_EVENTS ? "events" : "definitions", block->offset);
+}
+
+bool block_load(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block,
+		struct loader *loader, bool hashes_only)
+{
+	SCOPED_FD fd = file_open(part, file_name(part, block), NULL);
+	bool loaded = block->file == IN_SPOOL
+			      ? spooled_load(fd, block, loader) || moved_load(part, block, loader, hashes_only)
+			      : chunk_load(fd, block->offset, &block->info, loader, hashes_only);
+
+	if (!loaded)
+		block_warn(trace, part, block);
+	return loaded;
+}

@@ -1,0 +1,111 @@
+/* One tree of stacks for the whole trace. A site is a module and an offset, so load addresses play no part. */
+#include "format/read/trace.h"
+
+static void module_free(void *data)
+{
+	struct module *module = data;
+
+	g_hash_table_unref(module->sites);
+	g_hash_table_unref(module->variables);
+	g_free(module);
+}
+
+static void module_add(struct tracerun_trace *trace, const char *path, const char *build_id)
+{
+	struct module *module = g_new(struct module, 1);
+
+	*module = (struct module){path, build_id, number_table_new(NULL), number_table_new(g_free), false};
+	g_ptr_array_add(trace->modules, module);
+}
+
+static void site_clear(void *site)
+{
+	g_free((void *)((struct site *)site)->public.frames);
+}
+
+void stacks_init(struct tracerun_trace *trace)
+{
+	trace->modules = g_ptr_array_new_with_free_func(module_free);
+	module_add(trace, NULL, NULL); /* generated code */
+	trace->module_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	trace->sites = g_array_set_size(g_array_new(false, true, sizeof(struct site)), 1);
+	g_array_set_clear_func(trace->sites, site_clear);
+	trace->stacks = g_array_set_size(g_array_new(false, true, sizeof(struct stack)), 1);
+	trace->stack_ids = number_table_new(NULL);
+}
+
+void stacks_free(struct tracerun_trace *trace)
+{
+	g_hash_table_unref(trace->stack_ids);
+	g_array_unref(trace->stacks);
+	g_array_unref(trace->sites);
+	g_hash_table_unref(trace->module_ids);
+	g_ptr_array_unref(trace->modules);
+}
+
+uint32_t module_unify(struct tracerun_trace *trace, const char *path, const char *build_id)
+{
+	g_autofree char *key = g_strconcat(build_id, " ", path, NULL);
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->module_ids, key));
+
+	if (!id) {
+		id = trace->modules->len;
+		module_add(trace, path, build_id);
+		g_hash_table_insert(trace->module_ids, g_steal_pointer(&key), GUINT_TO_POINTER(id));
+	}
+	return id;
+}
+
+uint32_t site_unify(struct tracerun_trace *trace, uint32_t module_id, uint64_t offset)
+{
+	struct module *module = trace->modules->pdata[module_id];
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(module->sites, NUMBER_KEY(offset)));
+
+	if (!id) {
+		id = trace->sites->len;
+		g_array_append_vals(trace->sites, &(struct site){.public = {.module = module->path, .offset = offset}},
+				    1);
+		g_hash_table_insert(module->sites, NUMBER_KEY(offset), GUINT_TO_POINTER(id));
+	}
+	return id;
+}
+
+uint32_t stack_unify(struct tracerun_trace *trace, uint32_t caller, uint32_t site)
+{
+	void *key = NUMBER_KEY((uint64_t)caller << 32 | site);
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->stack_ids, key));
+
+	if (!id) {
+		id = trace->stacks->len;
+		g_array_append_vals(trace->stacks, (&(struct stack){caller, site}), 1);
+		g_hash_table_insert(trace->stack_ids, key, GUINT_TO_POINTER(id));
+	}
+	return id;
+}
+
+struct variable_name *variable_unify(struct tracerun_trace *trace, uint32_t module_id, uint64_t offset)
+{
+	GHashTable *variables = ((struct module *)trace->modules->pdata[module_id])->variables;
+	struct variable_name *name = g_hash_table_lookup(variables, NUMBER_KEY(offset));
+
+	if (!name) {
+		name = g_new0(struct variable_name, 1);
+		g_hash_table_insert(variables, NUMBER_KEY(offset), name);
+	}
+	return name;
+}
+
+uint32_t tracerun_stack_caller(const struct tracerun_trace *trace, uint64_t stack)
+{
+	return stack < trace->stacks->len ? g_array_index(trace->stacks, struct stack, stack).caller : 0;
+}
+
+uint32_t tracerun_stack_site(const struct tracerun_trace *trace, uint64_t stack)
+{
+	return stack < trace->stacks->len ? g_array_index(trace->stacks, struct stack, stack).site : 0;
+}
+
+const struct tracerun_site *tracerun_site(const struct tracerun_trace *trace, uint64_t id)
+{
+	return id && id < trace->sites->len ? &g_array_index(trace->sites, struct site, id).public : NULL;
+}

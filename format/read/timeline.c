@@ -1,0 +1,87 @@
+/*
+ * Puts all parts on one time axis. Parts that read the same counter share one conversion, so their events keep their
+ * exact order. Between counters only CLOCK_REALTIME says how they relate.
+ */
+#include "format/read/trace.h"
+
+#define RATE_ONE (1ULL << 32)
+
+void part_anchor_add(struct part *part, struct clock_anchor anchor)
+{
+	if (!part->first_anchor.ticks || anchor.ticks < part->first_anchor.ticks)
+		part->first_anchor = anchor;
+	if (anchor.ticks > part->last_anchor.ticks)
+		part->last_anchor = anchor;
+}
+
+/* Time namespaces shift CLOCK_MONOTONIC, but not the cycle counter. */
+static char *counter_name(const struct part *part)
+{
+	const struct part_header *header = &part->header;
+
+	if (!*header->boot_id)
+		return g_strdup(part->path);
+	return g_strdup_printf("%s %u %" G_GUINT64_FORMAT, header->boot_id, header->clock,
+			       header->clock == CLOCK_KIND_CYCLES ? 0 : header->time_namespace);
+}
+
+/* From the two comparable anchors that are furthest apart. */
+static uint64_t rate_measure(const GPtrArray *parts, const struct part *earliest)
+{
+	uint64_t longest = 0, rate = RATE_ONE;
+
+	for (guint i = 0; i < parts->len && earliest->header.clock == CLOCK_KIND_CYCLES; i++) {
+		const struct part *part = parts->pdata[i];
+		const struct part *origin =
+			part->header.time_namespace == earliest->header.time_namespace ? earliest : part;
+		const struct clock_anchor *from = &origin->first_anchor, *to = &part->last_anchor;
+
+		if (to->ticks > from->ticks && to->ticks - from->ticks > longest &&
+		    to->monotonic_ns > from->monotonic_ns) {
+			longest = to->ticks - from->ticks;
+			rate = MIN(((unsigned __int128)(to->monotonic_ns - from->monotonic_ns) << 32) / longest,
+				   RATE_ONE << 20);
+		}
+	}
+	return rate;
+}
+
+static void counter_convert(const GPtrArray *parts, uint64_t start_realtime_ns)
+{
+	const struct part *earliest = parts->pdata[0];
+
+	for (guint i = 1; i < parts->len; i++)
+		if (((struct part *)parts->pdata[i])->first_anchor.ticks < earliest->first_anchor.ticks)
+			earliest = parts->pdata[i];
+
+	const struct clock_anchor *origin = &earliest->first_anchor;
+	struct timeline timeline = {origin->ticks,
+				    origin->ticks ? (int64_t)(origin->realtime_ns - start_realtime_ns) : 0,
+				    rate_measure(parts, earliest)};
+
+	for (guint i = 0; i < parts->len; i++)
+		((struct part *)parts->pdata[i])->timeline = timeline;
+}
+
+void timelines_build(struct tracerun_trace *trace)
+{
+	g_autoptr(GHashTable) counters =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+	uint64_t start = 0;
+	GHashTableIter each;
+	void *parts;
+
+	for (guint i = 0; i < trace->parts->len; i++) {
+		struct part *part = trace->parts->pdata[i];
+		g_autofree char *name = counter_name(part);
+
+		if (!g_hash_table_contains(counters, name))
+			g_hash_table_insert(counters, g_strdup(name), g_ptr_array_new());
+		g_ptr_array_add(g_hash_table_lookup(counters, name), part);
+		if (part->first_anchor.ticks && (!start || part->first_anchor.realtime_ns < start))
+			start = part->first_anchor.realtime_ns;
+	}
+	trace->header.start_realtime_ns = start;
+	for (g_hash_table_iter_init(&each, counters); g_hash_table_iter_next(&each, NULL, &parts);)
+		counter_convert(parts, start);
+}

@@ -1,0 +1,226 @@
+/* The reader's picture of an open trace, and the steps that build it. */
+#pragma once
+
+#include "format/capture.h"
+#include "format/decode.h"
+#include "format/error.h"
+#include "format/files.h"
+#include "format/part.h"
+#include "format/spool.h"
+
+/* Beyond these a trace is refused. tracerun-format(5) lists them. */
+enum {
+	PARTS_LIMIT = 1 << 20,
+	BLOCKS_LIMIT = 1 << 26,	     /* in a part */
+	DEFINITIONS_LIMIT = 1 << 24, /* in a part, not counting stacks */
+	STACKS_LIMIT = 1 << 28,	     /* in a part */
+};
+
+struct stored_file {
+	const char *name;
+	uint64_t size, scanned;
+};
+
+struct stored_block {
+	struct block_info info;
+	uint64_t offset;
+	uint32_t file; /* in the part's files, or IN_SPOOL */
+};
+#define IN_SPOOL UINT32_MAX
+
+struct stream {
+	struct part *part;
+	const struct stored_block *blocks; /* in order */
+	size_t block_count;
+	struct tracerun_thread *thread; /* null for definitions */
+	uint64_t begin_ns, end_ns;
+};
+
+/* Ticks become nanoseconds since the trace's start: origin_ns + (ticks - origin_ticks) * rate / 2^32. */
+struct timeline {
+	uint64_t origin_ticks;
+	int64_t origin_ns;
+	uint64_t rate;
+};
+
+/* What an id stands for: a field kind from TRACERUN_FIELD_STRING on, or one of these. */
+enum id_kind { ID_MODULE = 100, ID_SITE, ID_PROCESS };
+
+enum { ID_PAGE_SIZE = 256 };
+
+struct id_meaning {
+	uint32_t kind;
+	uint32_t value; /* the trace-wide id */
+};
+
+struct part {
+	char *path;
+	struct part_header header;
+	struct stored_schema *schema; /* shared by parts that have the same */
+	bool collected, running;
+	GArray *files;	/* struct stored_file */
+	GArray *blocks; /* struct stored_block, by stream and sequence */
+	GArray *streams;
+	GHashTable *distant_id_pages; /* those past id_pages, which only a damaged or very long trace has */
+	GPtrArray *id_pages;
+	struct clock_anchor first_anchor, last_anchor;
+	struct timeline timeline;
+	struct {
+		uint64_t count, first_time;
+	} losses[LOSS_CAUSES];
+};
+
+struct module {
+	const char *path, *build_id;
+	GHashTable *sites;     /* offset to site id */
+	GHashTable *variables; /* offset to struct variable_name */
+	bool is_local;	       /* an uncollected part uses it, so names may have to come from the file itself */
+};
+
+struct site {
+	struct tracerun_site public; /* its frames are null until it is named */
+	bool is_operator_new;
+};
+
+struct stack {
+	uint32_t caller, site;
+};
+
+struct variable_name {
+	const char *symbol; /* null until it is looked up; empty if there is none */
+	uint64_t displacement;
+	const char *text;
+};
+
+struct process {
+	struct tracerun_process public;
+	struct part *part;
+	uint64_t begin_time, fork_time; /* in ticks */
+	GString *command;
+	GPtrArray *threads;
+	GHashTable *thread_names; /* tid to a GArray of names */
+	GHashTable *variables;	  /* address to a GArray of variables */
+};
+
+struct tracerun_trace {
+	struct tracerun_header header;
+	char capture[CAPTURE_TEXT_SIZE];
+	size_t buffer_size;
+	bool is_one_part; /* as a collector sees it, with sites but no stacks */
+	bool initialised;
+	int failure; /* of the initialisation, with its message */
+	struct tracerun_error failure_error;
+	bool may_download; /* debug information, from the servers in DEBUGINFOD_URLS */
+
+	GPtrArray *parts;
+	GHashTable *schemas; /* text to struct stored_schema */
+	GStringChunk *texts;
+	GPtrArray *processes, *threads;
+
+	/* Each of these is indexed by trace-wide id, so element 0 is a blank. The tables find equal ones. */
+	GPtrArray *strings, *modules;
+	GArray *regions, *sites, *stacks;
+	GHashTable *string_ids, *module_ids, *region_ids, *stack_ids;
+	uint32_t operator_new; /* the string's id, if any site is one */
+
+	GMutex warnings_lock; /* cursors add warnings too */
+	GPtrArray *warnings;
+	GHashTable *warning_groups;
+};
+
+/* open.c. With `only_part`, the name of one part, the others are left out. */
+int trace_open(struct tracerun_trace **out, const char *path, const char *only_part, struct tracerun_error *error);
+const char *text_keep(struct tracerun_trace *trace, const char *text);
+
+/* header.c */
+int part_header_read(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error);
+
+/* warnings.c. Warnings with the same `group` become one, with a count; null makes the text its own group. */
+enum severity { SEVERITY_NOTE, SEVERITY_INCOMPLETE, SEVERITY_DAMAGED };
+__attribute__((format(printf, 4, 5))) void trace_warn(struct tracerun_trace *trace, enum severity severity,
+						      const char *group, const char *format, ...);
+void losses_report(struct tracerun_trace *trace);
+
+/* inventory.c */
+int part_inventory(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error);
+void part_file_expect(struct tracerun_trace *trace, const struct part *part, const char *name, uint64_t size);
+
+/* load.c */
+struct loader {
+	ZSTD_DCtx *context;
+	struct chunk chunk;
+	union block_extent extent; /* of the block that is loaded */
+	uint8_t fields[BLOCK_FIELDS_MAX + DECODE_SLACK], times[BLOCK_TIMES_MAX + DECODE_SLACK];
+};
+struct loader *loader_new(void);
+void loader_free(struct loader *loader);
+typedef struct loader loader_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(loader_t, loader_free)
+/* False, with a warning, if the block is damaged. With `hashes_only` the columns are not filled. */
+bool block_load(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block,
+		struct loader *loader, bool hashes_only);
+struct decoder loader_decoder(const struct loader *loader, const struct stored_block *block);
+void block_warn(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block);
+
+/* ids.c */
+void id_bind(struct part *part, uint64_t id, uint32_t kind, uint32_t value);
+const struct id_meaning *id_page_distant(const struct part *part, uint64_t page);
+
+/* 0 if the part has no such id of that kind. */
+ALWAYS_INLINE uint32_t id_resolve(const struct part *part, uint64_t id, uint32_t kind)
+{
+	uint64_t number = id / ID_PAGE_SIZE;
+	const struct id_meaning *page =
+		likely(number < part->id_pages->len) ? part->id_pages->pdata[number] : id_page_distant(part, number);
+
+	return likely(page && page[id % ID_PAGE_SIZE].kind == kind) ? page[id % ID_PAGE_SIZE].value : 0;
+}
+
+/* definitions.c */
+struct definition {
+	enum definition_type type;
+	uint64_t time;
+	union definition_fields as;
+};
+int part_definitions_load(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error);
+uint32_t string_unify(struct tracerun_trace *trace, const char *text);
+
+/* stacks.c */
+void stacks_init(struct tracerun_trace *trace);
+void stacks_free(struct tracerun_trace *trace);
+uint32_t module_unify(struct tracerun_trace *trace, const char *path, const char *build_id);
+uint32_t site_unify(struct tracerun_trace *trace, uint32_t module, uint64_t offset);
+uint32_t stack_unify(struct tracerun_trace *trace, uint32_t caller, uint32_t site);
+struct variable_name *variable_unify(struct tracerun_trace *trace, uint32_t module, uint64_t offset);
+
+/* naming.c. `symbols` are the part's symbol_* definitions, in order. */
+void names_apply(struct tracerun_trace *trace, const GPtrArray *symbols);
+/* Looks up what no part had stored. */
+void names_complete(struct tracerun_trace *trace);
+
+/* processes.c */
+struct process *process_of(struct tracerun_trace *trace, struct part *part, uint64_t id);
+void process_define(struct tracerun_trace *trace, struct part *part, const struct definition *definition);
+void process_describe(struct tracerun_trace *trace, struct part *part, const struct definition *definition);
+void processes_arrange(struct tracerun_trace *trace);
+void process_free(void *process);
+
+/* launches.c. `launches` are the part's launch, launch_failed, process and ending definitions. */
+void launches_follow(struct tracerun_trace *trace, struct part *part, GPtrArray *launches);
+
+/* timeline.c */
+void part_anchor_add(struct part *part, struct clock_anchor anchor);
+void timelines_build(struct tracerun_trace *trace);
+
+ALWAYS_INLINE uint64_t timeline_ns(const struct timeline *timeline, uint64_t ticks)
+{
+	__int128 ns =
+		timeline->origin_ns + ((__int128)(int64_t)(ticks - timeline->origin_ticks) * timeline->rate >> 32);
+
+	return ns < 0 ? 0 : ns > INT64_MAX ? INT64_MAX : (uint64_t)ns;
+}
+
+/* A hash table keyed by the 64-bit numbers in its pointers. */
+GHashTable *number_table_new(GDestroyNotify value_free);
+#define NUMBER_KEY(number) ((void *)(uintptr_t)(number))
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,79 @@
+/* The records of a trace, events and definitions alike, and how their fields are stored. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <tracerun/events.h>
+
+enum {
+	SCHEMA_TYPES = 256,
+	TEXT_LIMIT = 4096, /* bytes in one text field, with its NUL; a longer text is cut */
+	DELTA_BASES = 4,
+};
+
+/* A field's wire form: a varint, a zigzag varint, text, or the difference from the last value of base '0' to '3'. */
+#define WIRE_COUNT "u"
+#define WIRE_INTEGER "s"
+#define WIRE_BYTES "u"
+#define WIRE_FLAG "u"
+#define WIRE_ERROR "u"
+#define WIRE_ADDRESS "u"
+#define WIRE_BLOCK "0"
+#define WIRE_OBJECT "1"
+#define WIRE_SERIAL "2"
+#define WIRE_LOCK_KIND "u"
+#define WIRE_TEXT "t"
+#define WIRE_STRING "u"
+#define WIRE_STACK "u"
+#define WIRE_REGION "u"
+#define WIRE_THREAD "u"
+
+#define EVENT(id, name, fields) DEFINITION_##name = (id),
+enum definition_type {
+#include "format/definitions.def"
+};
+#undef EVENT
+
+#define F(kind, name) TRACERUN_TYPE_##kind name;
+#define EVENT(id, name, fields)                                                                                        \
+	struct definition_##name {                                                                                     \
+		fields                                                                                                 \
+	};
+#include "format/definitions.def"
+#undef EVENT
+#undef F
+
+#define EVENT(id, name, fields) struct definition_##name name;
+union definition_fields {
+	union tracerun_fields raw;
+#include "format/definitions.def"
+};
+#undef EVENT
+
+/* A row of this build's schema. */
+struct record_type {
+	const char *name;
+	struct record_field {
+		const char *name;
+		enum tracerun_field_kind kind;
+		const char *wire;
+	} fields[TRACERUN_MAX_FIELDS + 1]; /* ends with a null name */
+};
+
+extern const struct record_type record_types[SCHEMA_TYPES];
+
+/* How one trace stores a type. Its writer may have had more types and fields than we do, or fewer. */
+struct stored_type {
+	bool defined;
+	uint8_t count; /* fields stored */
+	uint8_t known; /* fields in this build's row */
+	uint16_t ids;  /* a bit for each field that holds an id */
+	char wire[TRACERUN_MAX_FIELDS];
+};
+
+struct stored_schema {
+	struct stored_type types[SCHEMA_TYPES];
+};
+
+/* Reads the text that a part's header holds. False if it is malformed or contradicts this build's rows. */
+bool schema_parse(struct stored_schema *schema, const char *text);

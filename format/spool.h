@@ -1,0 +1,102 @@
+/*
+ * The spool: one sparse file that a whole process tree maps and records into, and that the collector drains.
+ * The first BLOCK_SIZE bytes are the header; block n follows at n * BLOCK_SIZE.
+ *
+ * A block goes UNUSED -> OPEN -> SEALED -> FREE, and from FREE back through UNUSED, which also means "being claimed".
+ * Writers never wait: whatever state a killed party leaves behind is one that the others can live with.
+ */
+#pragma once
+
+#include "format/block.h"
+
+#include <stdatomic.h>
+
+#define SPOOL_MAGIC 0x314c4f4f50535254ULL /* "TRSPOOL1" */
+
+enum {
+	SPOOL_CONTROL_SIZE = 4096,
+	SPOOL_BLOCKS_MAX = BLOCK_SIZE - SPOOL_CONTROL_SIZE, /* a state byte each: 15.5 GiB of blocks */
+	SPOOL_BLOCKS_MIN = 3,				    /* the header, some events and their definitions */
+};
+
+enum block_state { BLOCK_UNUSED, BLOCK_OPEN, BLOCK_SEALED, BLOCK_FREE };
+
+/* Traces store these numbers: append only. */
+enum loss_cause { LOSS_NONE, LOSS_SPOOL_FULL, LOSS_DISK_FULL, LOSS_MAX_SIZE, LOSS_SIGNAL, LOSS_NO_MEMORY, LOSS_CAUSES };
+
+struct spool_control {
+	uint64_t magic;
+	uint32_t capacity; /* blocks, the header's included */
+	uint32_t capture;  /* the launcher's capture mask */
+	uint32_t clock;	   /* enum clock_kind */
+	uint32_t reserved;
+	uint64_t pid_namespace, time_namespace; /* the creator's */
+	int64_t realtime_lead_ns;		/* CLOCK_REALTIME less CLOCK_MONOTONIC, in the creator's namespace */
+	_Atomic uint32_t stopped;		/* an enum loss_cause, once recording has stopped for good */
+	_Atomic uint32_t closed;		/* the collector is done: a latecomer must not record */
+
+	_Alignas(64) _Atomic uint32_t last_id;
+	_Alignas(64) _Atomic uint32_t blocks_used; /* the high-water mark */
+	_Atomic uint32_t blocks_freed;		   /* counts up, so a starved writer knows when to look again */
+	_Atomic uint32_t doorbell;		   /* a futex; counts sealed blocks */
+	_Atomic uint32_t collector_asleep;
+	_Atomic uint32_t launches; /* programs on their way here: between two images a process holds no lock */
+	_Alignas(64) struct spool_loss {
+		_Atomic uint64_t count, first_time;
+	} losses[LOSS_CAUSES];
+};
+
+struct spool_header {
+	union {
+		struct spool_control control;
+		char control_page[SPOOL_CONTROL_SIZE];
+	};
+	_Atomic uint8_t states[SPOOL_BLOCKS_MAX];
+};
+
+struct spool_block {
+	union {
+		struct {
+			struct block_info info;
+			uint32_t pid;  /* in the creator's pid namespace, or 0: tells when a block's owner has died */
+			uint32_t last; /* its stream ends here */
+			uint32_t
+				backed; /* eighths of each column that have disk space; kept when the block is reused */
+		};
+		char header[128];
+	};
+	uint8_t fields[BLOCK_FIELDS_MAX];
+	uint8_t times[BLOCK_TIMES_MAX];
+};
+
+_Static_assert(sizeof(struct spool_header) == BLOCK_SIZE && sizeof(struct spool_block) == BLOCK_SIZE, "spool layout");
+
+static inline uint32_t spool_new_id(struct spool_control *control)
+{
+	return atomic_fetch_add_explicit(&control->last_id, 1, memory_order_relaxed) + 1;
+}
+
+static inline void spool_count_loss(struct spool_control *control, enum loss_cause cause, uint64_t count, uint64_t time)
+{
+	struct spool_loss *loss = &control->losses[cause];
+	uint64_t first = loss->first_time;
+
+	while ((!first || time < first) && !atomic_compare_exchange_weak(&loss->first_time, &first, time))
+		continue;
+	loss->count += count;
+}
+
+static inline void spool_launch_settle(struct spool_control *control)
+{
+	uint32_t launches = control->launches;
+
+	while (launches && !atomic_compare_exchange_weak(&control->launches, &launches, launches - 1))
+		continue;
+}
+
+static inline void spool_stop(struct spool_control *control, enum loss_cause cause)
+{
+	uint32_t running = LOSS_NONE;
+
+	atomic_compare_exchange_strong(&control->stopped, &running, cause);
+}

@@ -1,0 +1,65 @@
+/*
+ * Prefix varints: the first byte's trailing zeros count the bytes that follow it, so neither direction loops or
+ * branches on the length. Both touch up to VARINT_MAX bytes, whatever the value.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
+	       "tracerun needs a 64-bit little-endian machine");
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+enum { VARINT_MAX = 9 };
+
+ALWAYS_INLINE uint8_t *varint_put(uint8_t *out, uint64_t value)
+{
+	if (__builtin_constant_p(value < 128) && value < 128) {
+		*out = value << 1 | 1;
+		return out + 1;
+	}
+	if (unlikely(value >> 56)) {
+		*out = 0;
+		memcpy(out + 1, &value, sizeof(value));
+		return out + VARINT_MAX;
+	}
+	/* Times 37 over 256 is a division by 7 for every bit position. */
+	unsigned extra = (63U ^ __builtin_clzll(value | 1)) * 37 >> 8;
+	uint64_t word = (value << 1 | 1) << extra;
+
+	memcpy(out, &word, sizeof(word));
+	return out + extra + 1;
+}
+
+ALWAYS_INLINE const uint8_t *varint_get(const uint8_t *in, uint64_t *value)
+{
+	uint64_t word;
+
+	memcpy(&word, in, sizeof(word));
+	if (word & 1) {
+		*value = (uint8_t)word >> 1;
+		return in + 1;
+	}
+	if (unlikely((uint8_t)word == 0)) {
+		memcpy(value, in + 1, sizeof(*value));
+		return in + VARINT_MAX;
+	}
+	unsigned length = __builtin_ctzll(word) + 1;
+
+	*value = word << (64 - 8 * length) >> (64 - 7 * length);
+	return in + length;
+}
+
+ALWAYS_INLINE uint64_t zigzag_fold(uint64_t value)
+{
+	return value << 1 ^ -(value >> 63);
+}
+
+ALWAYS_INLINE uint64_t zigzag_unfold(uint64_t value)
+{
+	return value >> 1 ^ -(value & 1);
+}
