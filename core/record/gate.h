@@ -1,0 +1,64 @@
+/* The test that every wrapper makes first, and the quiet sections in which the tracer does its own slow work. */
+#pragma once
+
+#include "core/record/arch.h"
+#include "format/capture.h"
+
+#include <stdatomic.h>
+
+/* The kernel zeroes this page in a forked child, which is how any kind of fork is noticed. */
+struct gate {
+	_Alignas(ARCH_PAGE_SIZE) uint32_t capture;
+	uint32_t process;	   /* this image's id in the trace */
+	_Atomic uint32_t started;  /* from when the first thread sets about it */
+	uint32_t threaded;	   /* a second thread has been seen */
+	_Atomic uint32_t learning; /* the lock of learning_begin */
+	int32_t pid;
+	int32_t collectors_pid; /* the same if the collector shares our pid namespace, else 0 */
+};
+
+/* All of the preloaded library's thread-local data. It comes out of every thread's stack, so it stays tiny. */
+struct thread_state {
+	struct recorder *recorder;
+	uint32_t muted; /* capture bits that this thread leaves out for now, and the MUTED_* marks */
+};
+
+enum {
+	MUTED_ALL = 0xffffff,
+	MUTED_STARTING = 1 << 24,  /* the real allocator may not be known yet */
+	MUTED_UNWINDING = 1 << 25, /* the caller is libunwind, working for us */
+};
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define HIDDEN __attribute__((visibility("hidden")))
+
+extern HIDDEN struct gate gate;
+extern HIDDEN THREAD_LOCAL struct thread_state this_thread;
+
+/* Starts recording in a new image or a forked child, and then answers as capturing() does. */
+bool gate_open(uint32_t wanted);
+
+ALWAYS_INLINE bool capturing(uint32_t wanted)
+{
+	if (likely(gate.capture & wanted))
+		return likely(!(this_thread.muted & wanted));
+	return unlikely(!atomic_load_explicit(&gate.started, memory_order_relaxed)) && gate_open(wanted);
+}
+
+/* In a quiet section no signal arrives, no call is recorded, and errno is put back at the end. */
+struct quiet {
+	uint64_t signals;
+	int error;
+	uint32_t muted;
+};
+
+struct quiet quiet_begin(void);
+void quiet_end(const struct quiet *quiet);
+#define QUIET_SECTION __attribute__((cleanup(quiet_end))) const struct quiet quiet_section = quiet_begin()
+
+/*
+ * The one lock in the recorder, for what happens once per module or return address. Take it in a quiet section.
+ * Its holder waits for nothing that the program can hold.
+ */
+void learning_begin(void);
+void learning_end(void);

@@ -1,0 +1,116 @@
+#include "core/record/image.h"
+
+#include "core/record/kernel.h"
+#include "core/record/modules.h"
+#include "core/record/pool.h"
+#include "core/record/spool.h"
+#include "core/record/unwind.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+enum { COMMAND_LINE_LIMIT = 32 << 10 };
+
+char image_executable[PATH_MAX];
+
+/* What a forked child inherits, since its gate is blank. */
+static struct {
+	bool tried;
+	uint32_t process, capture;
+	int32_t pid;
+} inherited;
+
+static void executable_find(void)
+{
+	/* With no interpreter the kernel ran the loader itself, as in "ld.so ./app". */
+	if (!getauxval(AT_BASE) ||
+	    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", image_executable, sizeof(image_executable) - 1) < 0)
+		strncpy(image_executable, (const char *)getauxval(AT_EXECFN), sizeof(image_executable) - 1);
+}
+
+static void arguments_define(struct recorder *recorder)
+{
+	static char line[COMMAND_LINE_LIMIT];
+	size_t length = kernel_read_file("/proc/self/cmdline", line, sizeof(line));
+
+	for (const char *word = line; word < line + length; word += strlen(word) + 1)
+		RECORD_DEFINITION(recorder, ANY_TIME, argument, gate.process, word);
+}
+
+static struct recorder *process_begin(uint64_t fork_time)
+{
+	struct spool_control *control = &spool->control;
+	uint64_t pid_namespace = kernel_namespace(PID_NAMESPACE);
+	int32_t parent = inherited.process ? inherited.pid : (int32_t)syscall(SYS_getppid);
+
+	clock_adopt(control);
+	gate.pid = (int32_t)syscall(SYS_getpid);
+	gate.collectors_pid = pid_namespace && pid_namespace == control->pid_namespace ? gate.pid : 0;
+	gate.process = new_id();
+
+	struct recorder *recorder = pool_take();
+	const struct tracerun_ev_process_begin begin = {.handle = pthread_self(), .parent = parent};
+
+	if (recorder) {
+		thread_attach(recorder);
+		RECORD_DEFINITION(recorder, clock_now(), process, gate.process, gate.pid, parent, inherited.process,
+				  fork_time, image_executable);
+		RECORD_EVENT(recorder, clock_now_fenced(), process_begin, &begin);
+	}
+	inherited.process = gate.process;
+	inherited.pid = gate.pid;
+	return recorder;
+}
+
+static void start_after_exec(void)
+{
+	int fd = preload_start();
+
+	if (fd < 0 || !spool_map(fd))
+		return;
+	executable_find();
+	pool_start();
+	modules_start();
+
+	struct recorder *recorder = process_begin(0);
+
+	if (recorder) {
+		arguments_define(recorder);
+		anchor_define(recorder);
+	}
+	inherited.capture = (spool->control.capture & CAPTURE_ALL) | CAPTURE_LIFE;
+	inherited.capture &= ~preload_survey(inherited.capture);
+	if (!unwind_start() || syscall(SYS_madvise, &gate, sizeof(gate), MADV_WIPEONFORK) < 0) {
+		warning_define("it could not be recorded: it is out of memory, or the kernel is older than Linux 4.14");
+		inherited.capture = 0;
+	}
+}
+
+static void start_after_fork(void)
+{
+	unwind_reset_after_fork();
+	process_begin(pool_reset_after_fork());
+}
+
+void image_start(void)
+{
+	uint32_t muted = this_thread.muted;
+	int error = errno;
+
+	this_thread.muted |= MUTED_STARTING;
+
+	struct quiet quiet = quiet_begin();
+
+	if (!inherited.tried)
+		start_after_exec();
+	else if (inherited.capture)
+		start_after_fork();
+	inherited.tried = true;
+	gate.capture = inherited.capture;
+	quiet.muted = muted;
+	quiet.error = error;
+	quiet_end(&quiet);
+}

@@ -1,0 +1,17 @@
+/* The start of recording in a process image: after an exec, or in a forked child. There is no shutdown. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The path of the running executable. */
+extern char image_executable[PATH_MAX];
+
+/* Call once the gate has been marked as started. Leaves it closed if this process cannot record. */
+void image_start(void);
+
+/* The preloaded library provides these. The first runs before all else, and returns a spool's descriptor or -1. */
+int preload_start(void);
+/* Warns of what bypasses the wrappers, and returns the capture bits to leave out. */
+uint32_t preload_survey(uint32_t capture);

@@ -1,0 +1,206 @@
+#include "core/record/modules.h"
+
+#include "core/record/image.h"
+#include "core/record/kernel.h"
+#include "core/record/tree.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+enum { MODULES_MAX = 8192, BUILD_ID_MAX = 64 };
+
+/* glibc's struct dl_find_object, which older headers lack. */
+struct found_object {
+	unsigned long long flags;
+	char *start, *end;
+	struct link_map *map;
+	uint64_t rest[12];
+};
+
+_Atomic uint32_t modules_unloaded;
+uintptr_t loader_start, loader_size;
+
+static int (*find_object)(uintptr_t address, struct found_object *found);
+static struct module modules[MODULES_MAX];
+static _Atomic size_t module_count;
+
+extern const ElfW(Ehdr) __ehdr_start HIDDEN; /* NOLINT(bugprone-reserved-identifier): the linker's name */
+
+static struct module module_describe(const struct dl_phdr_info *info)
+{
+	struct module module = {.start = UINTPTR_MAX,
+				.bias = info->dlpi_addr,
+				.name = info->dlpi_name,
+				.headers = info->dlpi_phdr,
+				.header_count = info->dlpi_phnum};
+	uintptr_t end = 0;
+
+	for (const ElfW(Phdr) *header = module.headers; header < module.headers + module.header_count; header++) {
+		uintptr_t address = module.bias + header->p_vaddr;
+
+		if (header->p_type == PT_GNU_EH_FRAME)
+			module.unwind_index = (const uint8_t *)address;
+		if (header->p_type == PT_LOAD && address < module.start)
+			module.start = address;
+		if (header->p_type == PT_LOAD && address + header->p_memsz > end)
+			end = address + header->p_memsz;
+	}
+	module.end = end;
+	module.is_ours = module.start == (uintptr_t)&__ehdr_start;
+	return module;
+}
+
+static struct module module_describe_mapped(uintptr_t start, uintptr_t bias, const char *name)
+{
+	const ElfW(Ehdr) *elf = (const ElfW(Ehdr) *)start;
+
+	if (!kernel_can_read(start) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    !kernel_can_read(start + elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr))))
+		return (struct module){0};
+	return module_describe(&(struct dl_phdr_info){.dlpi_addr = bias,
+						      .dlpi_name = name,
+						      .dlpi_phnum = elf->e_phnum,
+						      .dlpi_phdr = (const ElfW(Phdr) *)(start + elf->e_phoff)});
+}
+
+static struct module *known_module_at(uintptr_t address)
+{
+	for (struct module *module = modules; module < modules + module_count; module++)
+		if (address < module->end && address >= module->start)
+			return module;
+	return NULL;
+}
+
+static void module_add(struct module found)
+{
+	uintptr_t end = found.end;
+	struct module *slot = modules;
+
+	learning_begin();
+	while (slot < modules + module_count && slot->end)
+		slot++;
+	if (end && slot < modules + MODULES_MAX && !known_module_at(found.start)) {
+		found.end = 0;
+		*slot = found;
+		slot->end = end;
+		module_count += slot == modules + module_count;
+	}
+	learning_end();
+}
+
+/* With a null `data` it adds the first module only, which is the executable. */
+static int listed_module_add(struct dl_phdr_info *info, size_t size, void *data)
+{
+	(void)size;
+	module_add(module_describe(info));
+	return !data;
+}
+
+void modules_start(void)
+{
+	struct module loader = module_describe_mapped(_r_debug.r_ldbase, _r_debug.r_ldbase, NULL);
+
+	loader_start = loader.start;
+	loader_size = loader.end - loader.start;
+	if (ARCH_USES_LOADER_INDEX)
+		find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+	/* Before glibc 2.35 only code that is loaded later then needs the loader's lock. */
+	dl_iterate_phdr(listed_module_add, find_object ? NULL : modules);
+}
+
+bool modules_may_hold(uintptr_t address)
+{
+	struct found_object found;
+
+	return find_object ? find_object(address, &found) == 0 : known_module_at(address) != NULL;
+}
+
+struct module *module_at(uintptr_t address)
+{
+	struct module *module = known_module_at(address);
+	struct found_object found;
+
+	if (module)
+		return module;
+	if (!find_object)
+		dl_iterate_phdr(listed_module_add, modules);
+	else if (find_object(address, &found) == 0)
+		module_add(module_describe_mapped((uintptr_t)found.start, found.map->l_addr, found.map->l_name));
+	return known_module_at(address);
+}
+
+static void notes_search(const uint8_t *at, const ElfW(Phdr) *segment, char text[2 * BUILD_ID_MAX + 1])
+{
+	size_t padding = segment->p_align == 8 ? 7 : 3;
+
+	for (const uint8_t *end = at + segment->p_memsz; end - at >= (ptrdiff_t)sizeof(ElfW(Nhdr));) {
+		const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
+		const uint8_t *value = at + ((sizeof(*note) + note->n_namesz + padding) & ~padding);
+
+		at = value + ((note->n_descsz + padding) & ~padding);
+		if (at > end || note->n_type != NT_GNU_BUILD_ID || note->n_descsz > BUILD_ID_MAX ||
+		    note->n_namesz != 4 || memcmp(note + 1, "GNU", 4) != 0)
+			continue;
+		for (size_t i = 0; i < 2 * (size_t)note->n_descsz; i++)
+			text[i] = "0123456789abcdef"[i % 2 ? value[i / 2] & 15 : value[i / 2] >> 4];
+	}
+}
+
+static const char *module_path(const struct module *module)
+{
+	static char path[2 * PATH_MAX];
+	const char *name = *module->name ? module->name : image_executable;
+
+	if (*name == '/' || !strchr(name, '/') || strlen(name) >= PATH_MAX || syscall(SYS_getcwd, path, PATH_MAX) < 0)
+		return name;
+	stpcpy(stpcpy(path + strlen(path), "/"), name + (strncmp(name, "./", 2) == 0 ? 2 : 0));
+	return path;
+}
+
+uint32_t module_id(struct recorder *recorder, struct module *module)
+{
+	if (module->id)
+		return module->id;
+
+	char build_id[2 * BUILD_ID_MAX + 1] = "";
+	uint32_t id = new_id();
+
+	for (const ElfW(Phdr) *header = module->headers; header < module->headers + module->header_count; header++)
+		if (header->p_type == PT_NOTE && kernel_can_read((module->bias + header->p_vaddr) & -8))
+			notes_search((const uint8_t *)(module->bias + header->p_vaddr), header, build_id);
+	if (RECORD_DEFINITION(recorder, ANY_TIME, module, id, module_path(module), build_id))
+		module->id = id;
+	return module->id;
+}
+
+static void module_forget(struct module *module)
+{
+	QUIET_SECTION;
+
+	learning_begin();
+	tree_forget(module->start, module->end);
+	module->end = 0;
+	modules_unloaded++;
+	learning_end();
+}
+
+void modules_notice_free(const void *block)
+{
+	for (struct module *module = modules; module < modules + module_count; module++)
+		if (module->end && module->name == block)
+			module_forget(module);
+}
+
+static int listed_module_match(struct dl_phdr_info *info, size_t size, void *module)
+{
+	(void)size;
+	return info->dlpi_name == ((struct module *)module)->name;
+}
+
+void modules_recheck(void)
+{
+	for (struct module *module = modules; module < modules + module_count; module++)
+		if (module->end &&
+		    !(find_object ? modules_may_hold(module->start) : dl_iterate_phdr(listed_module_match, module)))
+			module_forget(module);
+}

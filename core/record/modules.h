@@ -1,0 +1,35 @@
+/* The loaded modules, found without the loader's lock wherever glibc allows it. */
+#pragma once
+
+#include "core/record/recorder.h"
+
+#include <link.h>
+
+struct module {
+	uintptr_t start;
+	_Atomic uintptr_t end; /* 0 in a free slot */
+	uintptr_t bias;
+	const char *name; /* the loader's own string */
+	const ElfW(Phdr) *headers;
+	size_t header_count;
+	const uint8_t *unwind_index; /* .eh_frame_hdr, or null */
+	uint32_t id;
+	bool is_ours;
+};
+
+/* Counts up whenever remembered addresses go stale. */
+extern HIDDEN _Atomic uint32_t modules_unloaded;
+extern HIDDEN uintptr_t loader_start, loader_size;
+
+void modules_start(void);
+/* Cheap, and needs no quiet section: false for the heap and for stacks. */
+bool modules_may_hold(uintptr_t address);
+/* Null for generated code. Call it in a quiet section, but not while learning. */
+struct module *module_at(uintptr_t address);
+/* Defines the module on first use; 0 if that fails. Call it while learning. */
+uint32_t module_id(struct recorder *recorder, struct module *module);
+
+/* The loader frees a module's name as it unloads it, also when no dlclose was called. */
+void modules_notice_free(const void *block);
+/* For programs whose own free hides that from us. */
+void modules_recheck(void);

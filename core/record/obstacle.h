@@ -1,0 +1,15 @@
+/* Why a program that is about to run could not be traced. The launcher and the exec wrappers both ask. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+struct obstacle {
+	const char *cause;   /* to follow "cannot be traced: ", or null if there is none */
+	bool loader_objects; /* the loader would complain on the program's stderr about LD_PRELOAD */
+};
+
+/* Looks through "#!" lines too. Borrows a descriptor for a moment. */
+struct obstacle obstacle_find(const char *path);
+/* Where execvp would find the program: `name` itself, `buffer`, or null. */
+const char *program_search(const char *name, char *buffer, unsigned size);

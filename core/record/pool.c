@@ -1,0 +1,159 @@
+#include "core/record/pool.h"
+
+#include "core/record/kernel.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+
+enum recorder_state {
+	TAKEN,
+	RETIRED, /* its thread has ended, but may still free a few blocks on the way out */
+	SPARE,
+};
+
+static struct recorder *_Atomic recorders;
+static _Atomic uint32_t not_taken;
+static pthread_key_t end_key;
+static bool have_end_key;
+
+static void state_set(struct recorder *recorder, enum recorder_state state)
+{
+	for (struct recorder *next; recorder; recorder = next) {
+		next = recorder->understudy;
+		recorder->understudy = NULL;
+		recorder->state = state;
+		not_taken++;
+	}
+}
+
+/* Sets its key again until the last round, so that the thread's end follows the program's own destructors. */
+static void thread_end(void *round)
+{
+	if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS) {
+		pthread_setspecific(end_key, (char *)round + 1);
+	} else if (capturing(CAPTURE_LIFE)) {
+		EMIT(thread_end);
+
+		QUIET_SECTION;
+
+		if (this_thread.recorder->process == gate.process)
+			state_set(this_thread.recorder, RETIRED);
+	}
+}
+
+void pool_start(void)
+{
+	have_end_key = pthread_key_create(&end_key, thread_end) == 0;
+}
+
+uint64_t pool_reset_after_fork(void)
+{
+	uint64_t latest = 0;
+
+	not_taken = 0;
+	for (struct recorder *recorder = recorders; recorder; recorder = recorder->next) {
+		if (recorder->events.encoder.time > latest)
+			latest = recorder->events.encoder.time;
+		/* The open blocks stay the parent's. */
+		recorder->events = recorder->definitions = (struct channel){0};
+		recorder->understudy = NULL;
+		state_set(recorder, SPARE);
+	}
+	return latest;
+}
+
+static bool thread_is_gone(uint32_t tid)
+{
+	return syscall(SYS_tgkill, gate.pid, tid, 0) < 0 && errno == ESRCH;
+}
+
+static struct recorder *recorder_adopt(void)
+{
+	for (struct recorder *recorder = recorders; recorder && not_taken; recorder = recorder->next) {
+		uint32_t state = recorder->state, tid = recorder->events.owner.tid;
+
+		if (state == TAKEN || (state == RETIRED && !thread_is_gone(tid)) ||
+		    !atomic_compare_exchange_strong(&recorder->state, &state, TAKEN))
+			continue;
+		/* Meanwhile another thread may have taken it, and be ending with it. */
+		if (recorder->events.owner.tid != tid) {
+			recorder->state = state;
+			continue;
+		}
+		not_taken--;
+		channel_seal(&recorder->events, true);
+		if (recorder->activity)
+			channel_seal(&recorder->definitions, false);
+		return recorder;
+	}
+	return NULL;
+}
+
+static struct recorder *recorder_new(void)
+{
+	struct recorder *recorder = kernel_allocate(sizeof(*recorder));
+
+	if (!recorder)
+		return NULL;
+	recorder->next = recorders;
+	while (!atomic_compare_exchange_weak(&recorders, &recorder->next, recorder))
+		continue;
+	return recorder;
+}
+
+struct recorder *pool_take(void)
+{
+	struct recorder *recorder = recorder_adopt();
+	uint32_t stream = new_id();
+
+	if (!recorder && !(recorder = recorder_new()))
+		return NULL;
+	if (this_thread.recorder->process == gate.process || syscall(SYS_gettid) != gate.pid)
+		gate.threaded = true;
+	recorder->process = gate.process;
+	recorder->activity = RECORDER_IDLE;
+	recorder->unreported_losses = 0;
+	recorder->undefined = LOSS_NONE;
+	recorder->start_stack = 0;
+	recorder->walker.depth = 0;
+	recorder->events = (struct channel){
+		.owner = {.stream = stream, .process = gate.process, .channel = CHANNEL_EVENTS, .thread = stream}};
+	if (!recorder->definitions.owner.stream)
+		recorder->definitions.owner = (struct block_owner){
+			.stream = new_id(), .process = gate.process, .channel = CHANNEL_DEFINITIONS};
+	return recorder;
+}
+
+void pool_give_back(struct recorder *recorder)
+{
+	state_set(recorder, SPARE);
+}
+
+struct recorder *pool_understudy(struct recorder *recorder)
+{
+	if (!recorder->understudy && (recorder->understudy = pool_take())) {
+		recorder->understudy->events.owner.thread = recorder->events.owner.thread;
+		recorder->understudy->events.owner.tid = recorder->events.owner.tid;
+	}
+	return recorder->understudy;
+}
+
+void thread_attach(struct recorder *recorder)
+{
+	recorder->events.owner.tid = syscall(SYS_gettid);
+	this_thread.recorder = recorder;
+	if (have_end_key)
+		pthread_setspecific(end_key, (void *)1);
+}
+
+void thread_begin(struct recorder *recorder)
+{
+	const struct tracerun_ev_thread_begin begin = {.handle = pthread_self(), .stack = recorder->start_stack};
+
+	/* A signal handler ran before the thread's start routine, and began the thread under another id. */
+	if (this_thread.recorder->process == gate.process)
+		state_set(this_thread.recorder, RETIRED);
+	thread_attach(recorder);
+	RECORD_EVENT(recorder, clock_now_fenced(), thread_begin, &begin);
+}

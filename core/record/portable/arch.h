@@ -1,0 +1,25 @@
+#pragma once
+
+#include "format/varint.h"
+
+#define ARCH_PAGE_SIZE 65536 /* the largest in use */
+#define ARCH_CYCLE_SOURCE ""
+/* A forced portable build does without _dl_find_object too, so that tests run what glibc before 2.35 runs. */
+#ifdef TRACERUN_PORTABLE
+#define ARCH_USES_LOADER_INDEX 0
+#else
+#define ARCH_USES_LOADER_INDEX 1
+#endif
+
+ALWAYS_INLINE uint64_t arch_cycles(void)
+{
+	return 0;
+}
+
+ALWAYS_INLINE void arch_clock_fence(void)
+{
+}
+
+struct walker {
+	uint32_t depth;
+};

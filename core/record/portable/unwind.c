@@ -1,0 +1,66 @@
+/* Stacks from libgcc's unwinder, walked in full every time. */
+#include "core/record/unwind.h"
+
+#include "core/record/stack.h"
+
+#include <unwind.h>
+
+struct walk {
+	frame_visitor *visit;
+	void *data;
+	bool reached_end;
+};
+
+bool unwind_start(void)
+{
+	return true;
+}
+
+void unwind_reset_after_fork(void)
+{
+}
+
+void unwind_notice_lock(pthread_mutex_t *mutex)
+{
+	(void)mutex;
+}
+
+uint32_t unwind_rule(const struct module *module, uintptr_t instruction)
+{
+	(void)module;
+	(void)instruction;
+	return 0;
+}
+
+static _Unwind_Reason_Code frame_visit(struct _Unwind_Context *context, void *data)
+{
+	struct walk *walk = data;
+	int interrupted;
+	uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
+
+	walk->reached_end = !address;
+	return address && walk->visit(address + !!interrupted, interrupted, walk->data) ? _URC_NO_REASON
+											: _URC_END_OF_STACK;
+}
+
+bool unwind_slowly(frame_visitor *visit, void *data)
+{
+	struct walk walk = {visit, data, false};
+
+	_Unwind_Backtrace(frame_visit, &walk);
+	return walk.reached_end;
+}
+
+uint32_t stack_capture(const void *wrapper_frame, const void *object)
+{
+	struct recorder *recorder = stack_capture_begin(object);
+
+	(void)wrapper_frame;
+	if (!recorder)
+		return 0;
+
+	uint32_t stack = stack_walk_slowly(recorder);
+
+	recorder_leave(recorder);
+	return stack;
+}

@@ -1,0 +1,155 @@
+#include "core/record/recorder.h"
+
+#include "core/record/pool.h"
+#include "core/record/spool.h"
+#include "core/record/unwind.h"
+
+enum { NESTED_HANDLERS_MAX = 8 };
+
+/* Belongs to no process, so that a thread's first event needs no test of its own. */
+static struct recorder no_recorder = {.process = UINT32_MAX};
+
+THREAD_LOCAL struct thread_state this_thread = {.recorder = &no_recorder};
+
+uint32_t new_id(void)
+{
+	return spool_new_id(&spool->control);
+}
+
+static void event_lose(struct recorder *recorder, enum loss_cause cause, uint64_t time)
+{
+	spool_count_loss(&spool->control, cause, 1, time);
+	if (recorder) {
+		recorder->unreported_losses++;
+		recorder->events.fields_limit = 0;
+	}
+}
+
+/* A signal handler jumped out of the recorder, or the thread was cancelled in it. Only committed records count. */
+static void recorder_recover(struct recorder *recorder)
+{
+	channel_seal(&recorder->events, false);
+	channel_seal(&recorder->definitions, false);
+	recorder->walker.depth = 0;
+	if (recorder->activity == RECORDER_EMITTING)
+		event_lose(recorder, LOSS_SIGNAL, clock_now());
+	recorder->activity = RECORDER_IDLE;
+}
+
+static bool signal_frame_seek(uintptr_t address, bool signal_frame, void *data)
+{
+	(void)address;
+	*(bool *)data = signal_frame;
+	return !signal_frame;
+}
+
+/* False only if the stack can be walked to its end and holds no signal frame. */
+static bool may_be_in_handler(void)
+{
+	bool found = false;
+
+	return !unwind_slowly(signal_frame_seek, &found) || found;
+}
+
+static struct recorder *understudy_find(struct recorder *recorder)
+{
+	if (!may_be_in_handler()) {
+		for (struct recorder *stale = recorder; stale && stale->activity; stale = stale->understudy)
+			recorder_recover(stale);
+		return recorder;
+	}
+	for (int depth = 0; recorder && recorder->activity; depth++)
+		recorder = depth < NESTED_HANDLERS_MAX ? pool_understudy(recorder) : NULL;
+	return recorder;
+}
+
+struct recorder *recorder_find(enum recorder_activity activity)
+{
+	/* A signal handler may have forked since the wrapper asked. */
+	if (!gate.process && !gate_open(CAPTURE_LIFE))
+		return NULL;
+
+	QUIET_SECTION;
+	struct recorder *recorder = this_thread.recorder;
+	enum loss_cause cause = LOSS_NO_MEMORY;
+
+	if (recorder->process != gate.process) {
+		recorder = pool_take();
+		if (recorder)
+			thread_begin(recorder);
+	} else if (recorder->activity) {
+		recorder = understudy_find(recorder);
+		cause = LOSS_SIGNAL;
+	}
+	if (!recorder && activity == RECORDER_EMITTING)
+		event_lose(NULL, cause, clock_now());
+	return recorder;
+}
+
+void anchor_define(struct recorder *recorder)
+{
+	QUIET_SECTION;
+	struct clock_anchor anchor = clock_anchor();
+	enum loss_cause undefined = recorder->undefined;
+
+	RECORD_DEFINITION(recorder, anchor.ticks, anchor, anchor.monotonic_ns, anchor.realtime_ns);
+	recorder->undefined = undefined; /* no event depends on an anchor */
+}
+
+bool recorder_make_room(struct recorder *recorder, uint64_t time, size_t text_size)
+{
+	struct channel *events = &recorder->events;
+	uint32_t blocks = events->owner.sequence;
+	enum loss_cause cause = spool->control.stopped;
+
+	if (!cause || cause >= LOSS_CAUSES)
+		cause = recorder->undefined ? recorder->undefined
+					    : channel_make_room(events, time, text_size + FIELDS_RESERVE);
+	recorder->undefined = LOSS_NONE;
+	if (cause) {
+		event_lose(recorder, cause, time);
+		return false;
+	}
+	if (recorder->unreported_losses) {
+		CHANNEL_WRITE(events, time, event_lost,
+			      &(struct tracerun_ev_lost){.count = recorder->unreported_losses});
+		recorder->unreported_losses = 0;
+		return recorder_make_room(recorder, time, text_size);
+	}
+	/* Should the launcher die, these keep the clock's rate known over at least half of the run. */
+	if (events->owner.sequence != blocks && blocks && !(blocks & (blocks - 1)))
+		anchor_define(recorder);
+	return true;
+}
+
+void recorder_spoil(struct recorder *recorder, enum loss_cause cause)
+{
+	recorder->undefined = cause;
+	recorder->events.fields_limit = 0;
+}
+
+bool recorder_can_define(struct recorder *recorder, size_t text_size)
+{
+	struct channel *definitions = &recorder->definitions;
+	enum loss_cause cause = channel_has_room(definitions, text_size)
+					? LOSS_NONE
+					: channel_make_room(definitions, ANY_TIME, text_size);
+
+	if (cause)
+		recorder_spoil(recorder, cause);
+	return !cause;
+}
+
+bool recorder_is_starved(struct recorder *recorder)
+{
+	bool starved = recorder->unreported_losses && (spool->control.stopped || !spool_may_have_room());
+
+	if (starved)
+		recorder_spoil(recorder, LOSS_SPOOL_FULL);
+	return starved;
+}
+
+void warning_define(const char *text)
+{
+	DEFINE(warning, .process = gate.process, .text = text);
+}

@@ -1,0 +1,79 @@
+/* The plain way to a stack: unwind all of it, then look each frame up. */
+#include "core/record/stack.h"
+
+#include "core/record/kernel.h"
+#include "core/record/unwind.h"
+
+#include <sys/mman.h>
+
+enum { FIRST_CAPACITY = 64 };
+
+struct addresses {
+	uintptr_t *items;
+	size_t count, capacity;
+	bool out_of_memory;
+};
+
+static void addresses_release(const struct addresses *list)
+{
+	if (list->capacity > FIRST_CAPACITY)
+		syscall(SYS_munmap, list->items, list->capacity * sizeof(uintptr_t));
+}
+
+static bool address_append(uintptr_t address, bool signal_frame, void *data)
+{
+	struct addresses *list = data;
+
+	(void)signal_frame;
+	if (list->count == list->capacity) {
+		uintptr_t *items = kernel_allocate(8 * list->capacity * sizeof(uintptr_t));
+
+		list->out_of_memory = !items;
+		if (!items)
+			return false;
+		memcpy(items, list->items, list->count * sizeof(uintptr_t));
+		addresses_release(list);
+		list->items = items;
+		list->capacity *= 8;
+	}
+	list->items[list->count++] = address;
+	return list->count < STACK_DEPTH_LIMIT;
+}
+
+uint32_t stack_walk_slowly(struct recorder *recorder)
+{
+	QUIET_SECTION;
+	uintptr_t first[FIRST_CAPACITY];
+	struct addresses list = {.items = first, .capacity = FIRST_CAPACITY};
+	uint32_t stack = 0;
+
+	unwind_slowly(address_append, &list);
+	if (list.out_of_memory)
+		recorder_spoil(recorder, LOSS_NO_MEMORY);
+	while (list.count) {
+		uint64_t site = site_at(recorder, list.items[--list.count]);
+
+		if (!site || !stack_push(recorder, &stack, site)) {
+			stack = 0;
+			break;
+		}
+	}
+	addresses_release(&list);
+	return stack;
+}
+
+uint32_t stack_of_function(const void *function)
+{
+	struct recorder *recorder = stack_capture_begin(NULL);
+	uint32_t stack = 0;
+
+	if (!recorder)
+		return 0;
+
+	uint64_t site = site_at(recorder, (uintptr_t)function + 1);
+
+	if (site)
+		stack_push(recorder, &stack, site);
+	recorder_leave(recorder);
+	return stack;
+}

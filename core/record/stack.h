@@ -1,0 +1,44 @@
+/* The exact stack of the call being wrapped. */
+#pragma once
+
+#include "core/record/modules.h"
+#include "core/record/tree.h"
+
+/* Use these in the wrapper itself, or in a function that is always inlined into it. */
+#define WRAPPER_FRAME __builtin_frame_address(0)
+#define STACK() stack_capture(WRAPPER_FRAME, NULL)
+/* Also lets the trace name the lock, or other object to wait on, if it is a static variable. */
+#define STACK_FOR(object) stack_capture(WRAPPER_FRAME, (const void *)(object))
+
+/* The stack's id, or 0 if stacks are not being captured. Keeps errno. */
+uint32_t stack_capture(const void *wrapper_frame, const void *object);
+
+/* A stack of one frame, at the function's entry. */
+uint32_t stack_of_function(const void *function);
+
+/* The start of every stack_capture. Returns null if there is no stack to walk. */
+ALWAYS_INLINE struct recorder *stack_capture_begin(const void *object)
+{
+	struct recorder *recorder = recorder_enter(RECORDER_DEFINING);
+	uint32_t unloads = atomic_load_explicit(&modules_unloaded, memory_order_relaxed);
+
+	if (unlikely(!recorder))
+		return NULL;
+	if (unlikely(recorder->unloads != unloads)) {
+		recorder->unloads = unloads;
+		recorder->walker.depth = 0;
+		memset(recorder->seen_objects, 0, sizeof(recorder->seen_objects));
+	}
+	if (object) {
+		uintptr_t *seen = &recorder->seen_objects[(uint32_t)(uintptr_t)object * 0x9e3779b1U >> 24];
+
+		if (unlikely(*seen != (uintptr_t)object)) {
+			variable_notice(recorder, (uintptr_t)object);
+			*seen = (uintptr_t)object;
+		}
+	}
+	if (likely(gate.capture & CAPTURE_STACK))
+		return recorder;
+	recorder_leave(recorder);
+	return NULL;
+}

@@ -1,0 +1,80 @@
+#include "core/record/tree.h"
+
+#include "core/record/modules.h"
+#include "core/record/unwind.h"
+
+struct table sites_by_address = TABLE_EMPTY(sites_by_address);
+struct table stacks_by_caller = TABLE_EMPTY(stacks_by_caller);
+static struct table variables = TABLE_EMPTY(variables);
+
+static uint32_t site_define(struct recorder *recorder, struct module *module, uintptr_t address)
+{
+	if (module && module->is_ours)
+		return SITE_OURS;
+	if (module && !module_id(recorder, module))
+		return 0;
+
+	uint32_t id = new_id();
+
+	return RECORD_DEFINITION(recorder, ANY_TIME, site, id, module ? module->id : 0,
+				 address - (module ? module->bias : 0))
+		       ? id
+		       : 0;
+}
+
+uint64_t site_learn(struct recorder *recorder, uintptr_t return_address)
+{
+	if (recorder_is_starved(recorder))
+		return 0;
+
+	QUIET_SECTION;
+	/* A return address may already belong to the next line, or the next function. */
+	uintptr_t call = return_address - 1;
+	struct module *module = module_at(call);
+
+	learning_begin();
+
+	uint64_t site = table_find(&sites_by_address, return_address);
+
+	if (!site && (site = site_define(recorder, module, call))) {
+		site |= (uint64_t)unwind_rule(module, call) << 32;
+		table_insert(&sites_by_address, return_address, site);
+	}
+	learning_end();
+	return site;
+}
+
+uint32_t stack_define(struct recorder *recorder, uint32_t caller, uint32_t site)
+{
+	if (recorder_is_starved(recorder))
+		return 0;
+
+	uint32_t id = new_id();
+
+	if (!RECORD_DEFINITION(recorder, ANY_TIME, stack, id, id - caller, site))
+		return 0;
+	table_insert(&stacks_by_caller, (uint64_t)caller << 32 | site, id);
+	return id;
+}
+
+void variable_notice(struct recorder *recorder, uintptr_t address)
+{
+	if (table_find(&variables, address) || !modules_may_hold(address))
+		return;
+
+	QUIET_SECTION;
+	struct module *module = module_at(address);
+
+	learning_begin();
+	if (module && module_id(recorder, module) &&
+	    RECORD_DEFINITION(recorder, clock_now(), variable, new_id(), gate.process, address, module->id,
+			      address - module->bias))
+		table_insert(&variables, address, true);
+	learning_end();
+}
+
+void tree_forget(uintptr_t start, uintptr_t end)
+{
+	table_erase_range(&sites_by_address, start + 1, end + 1);
+	table_erase_range(&variables, start, end);
+}

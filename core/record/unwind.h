@@ -1,0 +1,27 @@
+/* What x86_64/ and portable/ each provide for stacks. */
+#pragma once
+
+#include "core/record/modules.h"
+
+#include <pthread.h>
+
+bool unwind_start(void);
+void unwind_reset_after_fork(void);
+/* The mutex wrapper reports here what it locks while MUTED_UNWINDING is set. */
+void unwind_notice_lock(pthread_mutex_t *mutex);
+
+/* How to get from the frame at that instruction to its caller's. Call it while learning. */
+uint32_t unwind_rule(const struct module *module, uintptr_t instruction);
+
+/*
+ * Visits the caller's return addresses, innermost first, until `visit` returns false. True if it reached the
+ * thread's outermost frame. Call it in a quiet section.
+ */
+typedef bool frame_visitor(uintptr_t return_address, bool signal_frame, void *data);
+bool unwind_slowly(frame_visitor *visit, void *data);
+
+/* Deeper stacks lose their outermost frames. */
+enum { STACK_DEPTH_LIMIT = 1 << 20 };
+
+/* The current stack by way of unwind_slowly. */
+uint32_t stack_walk_slowly(struct recorder *recorder);

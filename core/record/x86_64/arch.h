@@ -1,0 +1,50 @@
+#pragma once
+
+#include "format/varint.h"
+
+#define ARCH_PAGE_SIZE 4096
+#define ARCH_CYCLE_SOURCE "tsc"
+#define ARCH_USES_LOADER_INDEX 1
+
+/*
+ * Sixteen cycles a tick: the bits below are noise that would cost half a byte an event, and no hand-over between
+ * two threads is that quick.
+ */
+ALWAYS_INLINE uint64_t arch_cycles(void)
+{
+	return __builtin_ia32_rdtsc() >> 4;
+}
+
+/* Keeps the next reading of the clock from running ahead of the instructions before it. */
+ALWAYS_INLINE void arch_clock_fence(void)
+{
+	__builtin_ia32_lfence();
+}
+
+/* What the incremental walk remembers of a thread's previous stack. */
+struct known_frame {
+	uintptr_t sp, pc, fp;
+	uint32_t stack;
+	uint32_t last_check : 31; /* checks 1 to this confirm every frame outside this one */
+	uint32_t fp_matters : 1;
+};
+
+struct stack_check {
+	const uintptr_t *slot;
+	uintptr_t value;
+};
+
+struct fresh_frame {
+	uintptr_t sp, pc, fp;
+	uint64_t site;
+};
+
+enum { READABLE_PAGES = 128 };
+
+struct walker {
+	struct known_frame *known; /* outermost first, after a sentinel */
+	struct stack_check *checks;
+	struct fresh_frame *fresh; /* innermost first */
+	uint32_t depth, capacity;
+	uintptr_t readable[READABLE_PAGES];
+};

@@ -1,0 +1,205 @@
+/*
+ * The incremental walk. Consecutive stacks of a thread share nearly all their frames, so it steps outwards only
+ * until it meets a frame of the previous stack. Rereading the words that the outer frames were found from then
+ * proves that a full walk would find them again.
+ */
+#include "core/record/stack.h"
+
+#include "core/record/kernel.h"
+#include "core/record/unwind.h"
+#include "core/record/x86_64/rule.h"
+
+enum {
+	FIRST_CAPACITY = 64,
+	CHECKS_PER_FRAME = 3,
+	STACK_SWITCHES_MAX = 16, /* steps that do not move up the stack; more means that the rules loop */
+};
+
+/* Old arrays are never unmapped: a walk that a signal handler has switched away from may come back to them. */
+static bool walker_grow(struct recorder *recorder, size_t fresh_count)
+{
+	static const uintptr_t never_one = 0;
+	QUIET_SECTION;
+	struct walker *walker = &recorder->walker;
+	const struct known_frame *old_known = walker->known;
+	const struct fresh_frame *old_fresh = walker->fresh;
+	const struct stack_check *old_checks = walker->checks;
+	size_t capacity = old_known ? 4 * (size_t)walker->capacity : FIRST_CAPACITY;
+	struct known_frame *known = kernel_allocate(
+		capacity * (sizeof(*old_known) + sizeof(*old_fresh) + CHECKS_PER_FRAME * sizeof(*old_checks)));
+
+	if (!known) {
+		recorder_spoil(recorder, LOSS_NO_MEMORY);
+		return false;
+	}
+	walker->known = known;
+	walker->fresh = (struct fresh_frame *)(known + capacity);
+	walker->checks = (struct stack_check *)(walker->fresh + capacity);
+	walker->capacity = capacity;
+	if (old_known) {
+		memcpy(known, old_known, (walker->depth + 1) * sizeof(*known));
+		memcpy(walker->fresh, old_fresh, fresh_count * sizeof(*old_fresh));
+		memcpy(walker->checks, old_checks, (known[walker->depth].last_check + 1) * sizeof(*old_checks));
+	}
+	/* Sentinels: a frame above every other, and a check that fails. */
+	known[0].sp = UINTPTR_MAX;
+	walker->checks[0] = (struct stack_check){&never_one, 1};
+	return true;
+}
+
+/* Wrong unwind information, or a hand-made stack, must not crash the program. */
+ALWAYS_INLINE bool word_read(struct walker *walker, uintptr_t address, uintptr_t *value)
+{
+	uintptr_t *known = &walker->readable[address / ARCH_PAGE_SIZE % READABLE_PAGES];
+
+	if (unlikely(*known != (address | (ARCH_PAGE_SIZE - 8)))) {
+		if (address % 8 || !kernel_can_read(address))
+			return false;
+		*known = address | (ARCH_PAGE_SIZE - 8);
+	}
+	*value = *(const uintptr_t *)address;
+	return true;
+}
+
+struct registers {
+	uintptr_t sp, pc, fp;
+};
+
+/* Moves to the caller's frame. False at the end of the stack. */
+ALWAYS_INLINE bool frame_step(struct walker *walker, uint32_t rule, struct registers *at)
+{
+	uintptr_t sp = at->sp;
+
+	if (likely(rule_kind(rule) <= RULE_FP)) {
+		at->sp = (rule_kind(rule) == RULE_FP ? at->fp : sp) + rule_offset(rule);
+		if (rule_fp_slot(rule) && !word_read(walker, at->sp - rule_fp_slot(rule), &at->fp))
+			return false;
+	} else if (rule_kind(rule) == RULE_REALIGNED) {
+		if (!word_read(walker, at->fp + rule_offset(rule), &at->sp) || !word_read(walker, at->fp, &at->fp))
+			return false;
+	} else {
+		/* The interrupted instruction is kept plus one, like the return address of a call. */
+		return rule_kind(rule) == RULE_SIGNAL && word_read(walker, sp + SIGNAL_SLOT(REG_RSP), &at->sp) &&
+		       word_read(walker, sp + SIGNAL_SLOT(REG_RBP), &at->fp) &&
+		       word_read(walker, sp + SIGNAL_SLOT(REG_RIP), &at->pc) && ++at->pc;
+	}
+	return word_read(walker, at->sp - 8, &at->pc) && at->pc;
+}
+
+ALWAYS_INLINE struct stack_check *check_add(struct stack_check *last, uintptr_t slot, uintptr_t value)
+{
+	last[1] = (struct stack_check){(const uintptr_t *)slot, value};
+	return last + 1;
+}
+
+/* Notes the words that frame_step read to get from `frame` to `caller`. They are checked last to first. */
+ALWAYS_INLINE struct stack_check *checks_add(struct stack_check *last, const struct fresh_frame *frame, uint32_t rule,
+					     const struct known_frame *caller)
+{
+	if (unlikely(rule_kind(rule) == RULE_SIGNAL)) {
+		last = check_add(last, frame->sp + SIGNAL_SLOT(REG_RSP), caller->sp);
+		last = check_add(last, frame->sp + SIGNAL_SLOT(REG_RBP), caller->fp);
+		return check_add(last, frame->sp + SIGNAL_SLOT(REG_RIP), caller->pc - 1);
+	}
+	last = check_add(last, caller->sp - 8, caller->pc);
+	if (unlikely(rule_kind(rule) == RULE_REALIGNED))
+		return check_add(check_add(last, frame->fp, caller->fp), frame->fp + rule_offset(rule), caller->sp);
+	return caller->fp_matters && rule_fp_slot(rule) ? check_add(last, caller->sp - rule_fp_slot(rule), caller->fp)
+							: last;
+}
+
+/* Puts the fresh frames on top of the known frame at `depth`, and returns the whole stack's id. */
+ALWAYS_INLINE uint32_t frames_append(struct recorder *recorder, size_t depth, size_t fresh_count)
+{
+	struct walker *walker = &recorder->walker;
+
+	while (unlikely(depth + fresh_count >= walker->capacity))
+		if (!walker_grow(recorder, fresh_count))
+			return 0;
+
+	struct known_frame *caller = walker->known + depth;
+	struct stack_check *last = walker->checks + caller->last_check;
+	uint32_t stack = caller->stack;
+
+	for (const struct fresh_frame *frame = walker->fresh + fresh_count; frame-- > walker->fresh; caller++) {
+		uint32_t rule = frame->site >> 32;
+		enum rule_kind kind = rule_kind(rule);
+		/* Where FP is an ordinary register its value is noise, and must not spoil a match. */
+		bool fp_matters = kind == RULE_FP || kind == RULE_REALIGNED ||
+				  (kind == RULE_SP && !rule_fp_slot(rule) && caller->fp_matters);
+
+		if (unlikely(!stack_push(recorder, &stack, frame->site)))
+			break;
+		if (likely(caller != walker->known))
+			last = checks_add(last, frame, rule, caller);
+		caller[1] =
+			(struct known_frame){frame->sp, frame->pc, frame->fp, stack, last - walker->checks, fp_matters};
+	}
+	walker->depth = caller - walker->known;
+	return stack;
+}
+
+/* The innermost known frame, from `depth` outwards, that is still worth comparing; `*met` if the walk has met it. */
+ALWAYS_INLINE size_t known_frame_seek(const struct walker *walker, size_t depth, const struct registers *at, bool *met)
+{
+	const struct known_frame *frame = walker->known + depth;
+
+	while (frame->sp < at->sp)
+		frame--;
+	*met = frame->sp == at->sp && frame->pc == at->pc && (!frame->fp_matters || frame->fp == at->fp);
+	if (*met) {
+		const struct stack_check *check = walker->checks + frame->last_check;
+
+		while (*check->slot == check->value)
+			check--;
+		*met = check == walker->checks;
+		while (!*met && frame->last_check >= check - walker->checks)
+			frame--;
+	}
+	return frame - walker->known;
+}
+
+static __attribute__((noinline)) uint32_t walk_fresh_frames(struct recorder *recorder, struct registers at,
+							    size_t depth)
+{
+	struct walker *walker = &recorder->walker;
+	size_t count = 0;
+	unsigned switches = 0;
+
+	for (bool met = false; !met;) {
+		uint64_t site = site_at(recorder, at.pc);
+		uintptr_t sp = at.sp;
+
+		if (unlikely(!site) || (unlikely(count == walker->capacity) && !walker_grow(recorder, count)))
+			return 0;
+		walker->fresh[count++] = (struct fresh_frame){at.sp, at.pc, at.fp, site};
+		if (unlikely(!frame_step(walker, site >> 32, &at) || count == STACK_DEPTH_LIMIT ||
+			     (at.sp <= sp && ++switches > STACK_SWITCHES_MAX))) {
+			if (rule_kind(site >> 32) == RULE_COMPLEX)
+				return stack_walk_slowly(recorder);
+			depth = 0;
+			break;
+		}
+		depth = known_frame_seek(walker, depth, &at, &met);
+	}
+	return frames_append(recorder, depth, count);
+}
+
+uint32_t stack_capture(const void *wrapper_frame, const void *object)
+{
+	const uintptr_t *saved = wrapper_frame; /* the caller's FP, then the return address */
+	struct recorder *recorder = stack_capture_begin(object);
+	uint32_t stack = 0;
+
+	if (unlikely(!recorder))
+		return 0;
+	if (likely(recorder->walker.capacity) || walker_grow(recorder, 0)) {
+		struct registers at = {.sp = (uintptr_t)(saved + 2), .pc = saved[1], .fp = saved[0]};
+		bool met;
+		size_t depth = known_frame_seek(&recorder->walker, recorder->walker.depth, &at, &met);
+
+		stack = met ? recorder->walker.known[depth].stack : walk_fresh_frames(recorder, at, depth);
+	}
+	recorder_leave(recorder);
+	return stack;
+}

@@ -1,0 +1,27 @@
+/* Barriers. */
+#include "preload/lock.h"
+
+WRAP(int, pthread_barrier_init, pthread_barrier_t *barrier, const pthread_barrierattr_t *attributes, unsigned count)
+{
+	return EMIT_IF_DONE(REAL(pthread_barrier_init)(barrier, attributes, count), barrier_init, (uintptr_t)barrier,
+			    count, STACK_FOR(barrier));
+}
+
+WRAP(int, pthread_barrier_wait, pthread_barrier_t *barrier)
+{
+	if (!capturing(CAPTURE_LOCK))
+		return REAL(pthread_barrier_wait)(barrier);
+
+	uint32_t region = REGION("pthread_barrier_wait", PTHREAD, BARRIER), stack = STACK_FOR(barrier);
+	uint64_t now = clock_now();
+
+	EMIT_AT(now, enter, region, stack);
+	EMIT_AT(now, barrier_wait, (uintptr_t)barrier, stack);
+
+	int result = REAL(pthread_barrier_wait)(barrier);
+
+	now = clock_now_fenced();
+	EMIT_AT(now, barrier_pass, (uintptr_t)barrier);
+	EMIT_AT(now, leave, region);
+	return result;
+}

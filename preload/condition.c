@@ -1,0 +1,103 @@
+/* Condition variables, POSIX and C11. A wait releases its mutex and takes it again, and the trace shows both. */
+#include "preload/lock.h"
+
+struct condition_wait {
+	uintptr_t condition, mutex;
+	uint32_t region, stack;
+	int error; /* stays ECANCELED if the call never returns */
+};
+
+ALWAYS_INLINE struct condition_wait wait_begin(uint32_t region, void *condition, void *mutex, bool timed)
+{
+	struct condition_wait wait = {(uintptr_t)condition, (uintptr_t)mutex, region, STACK_FOR(condition), ECANCELED};
+	uint64_t now = clock_now();
+
+	EMIT_AT(now, enter, region, wait.stack);
+	EMIT_AT(now, lock_release, wait.mutex, TRACERUN_LOCK_MUTEX);
+	EMIT_AT(now, cond_wait, wait.condition, wait.mutex, timed, wait.stack);
+	return wait;
+}
+
+static void wait_end(const struct condition_wait *wait)
+{
+	uint64_t now = clock_now_fenced();
+
+	EMIT_AT(now, cond_wake, wait->condition, wait->error);
+	if (wait->error != ENOTRECOVERABLE)
+		EMIT_AT(now, lock_acquire, wait->mutex, TRACERUN_LOCK_MUTEX, false, false, wait->stack);
+	EMIT_AT(now, leave, wait->region);
+}
+
+/* A call that glibc is going to refuse releases nothing, and is no event. */
+#define RETURN_WAIT(name, clock, deadline, real_call, error_of)                                                        \
+	if (!capturing(CAPTURE_LOCK) || !deadline_is_valid(clock, deadline) || mutex_is_anothers((void *)mutex))       \
+		return real_call;                                                                                      \
+	ON_LEAVING(wait_end)                                                                                           \
+	struct condition_wait wait =                                                                                   \
+		wait_begin(REGION(name, PTHREAD, CONDITION_WAIT), condition, mutex, is_timed(deadline));               \
+	int result = real_call;                                                                                        \
+	wait.error = error_of(result);                                                                                 \
+	return result
+
+/* The event comes first, and is written first: the thread that wakes may end the process. */
+#define RETURN_WAKE(event, real_call)                                                                                  \
+	if (capturing(CAPTURE_LOCK))                                                                                   \
+		EMIT(event, (uintptr_t)condition, STACK_FOR(condition));                                               \
+	return real_call
+
+ALWAYS_INLINE int untimed_wait(__typeof__(pthread_cond_wait) *real, pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+	RETURN_WAIT("pthread_cond_wait", CLOCK_REALTIME, NULL, real(condition, mutex), posix_error);
+}
+
+ALWAYS_INLINE int timed_wait(__typeof__(pthread_cond_timedwait) *real, pthread_cond_t *condition,
+			     pthread_mutex_t *mutex, const struct timespec *deadline)
+{
+	RETURN_WAIT("pthread_cond_timedwait", CLOCK_REALTIME, deadline, real(condition, mutex, deadline), posix_error);
+}
+
+ALWAYS_INLINE int wake_one(__typeof__(pthread_cond_signal) *real, pthread_cond_t *condition)
+{
+	RETURN_WAKE(cond_signal, real(condition));
+}
+
+ALWAYS_INLINE int wake_all(__typeof__(pthread_cond_broadcast) *real, pthread_cond_t *condition)
+{
+	RETURN_WAKE(cond_broadcast, real(condition));
+}
+
+WRAP_BOTH_VERSIONS(pthread_cond_wait, "GLIBC_2.3.2", untimed_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex),
+		   (condition, mutex))
+WRAP_BOTH_VERSIONS(pthread_cond_timedwait, "GLIBC_2.3.2", timed_wait,
+		   (pthread_cond_t * condition, pthread_mutex_t *mutex, const struct timespec *deadline),
+		   (condition, mutex, deadline))
+WRAP_BOTH_VERSIONS(pthread_cond_signal, "GLIBC_2.3.2", wake_one, (pthread_cond_t * condition), (condition))
+WRAP_BOTH_VERSIONS(pthread_cond_broadcast, "GLIBC_2.3.2", wake_all, (pthread_cond_t * condition), (condition))
+
+WRAP(int, pthread_cond_clockwait, pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+     const struct timespec *deadline)
+{
+	RETURN_WAIT("pthread_cond_clockwait", clock, deadline,
+		    REAL(pthread_cond_clockwait)(condition, mutex, clock, deadline), posix_error);
+}
+
+WRAP(int, cnd_wait, cnd_t *condition, mtx_t *mutex)
+{
+	RETURN_WAIT("cnd_wait", CLOCK_REALTIME, NULL, REAL(cnd_wait)(condition, mutex), c11_error);
+}
+
+WRAP(int, cnd_timedwait, cnd_t *condition, mtx_t *mutex, const struct timespec *deadline)
+{
+	RETURN_WAIT("cnd_timedwait", CLOCK_REALTIME, deadline, REAL(cnd_timedwait)(condition, mutex, deadline),
+		    c11_error);
+}
+
+WRAP(int, cnd_signal, cnd_t *condition)
+{
+	RETURN_WAKE(cond_signal, REAL(cnd_signal)(condition));
+}
+
+WRAP(int, cnd_broadcast, cnd_t *condition)
+{
+	RETURN_WAKE(cond_broadcast, REAL(cnd_broadcast)(condition));
+}

@@ -1,0 +1,302 @@
+/*
+ * Every way of starting another program. Each launch is put on record before it is made, so that a program that
+ * then fails to appear in the trace is known to be missing. All of this may run in a vfork child: no allocation.
+ */
+#include "preload/wrap.h"
+
+#include "core/record/kernel.h"
+#include "core/record/obstacle.h"
+#include "core/record/settings.h"
+#include "core/record/spool.h"
+#include "preload/environment.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { SEARCH_BUFFER_SIZE = 1024 };
+
+struct launch {
+	const char *path; /* null if there is no such program, or we are not recording */
+	const char *obstacle;
+	enum environment_change change;
+	uint64_t time;
+};
+
+static bool can_access(const char *path, int how)
+{
+	return syscall(SYS_faccessat, AT_FDCWD, path, how) == 0;
+}
+
+/* Another thread of the same process could notice a borrowed descriptor. */
+static bool has_descriptors_to_itself(void)
+{
+	return !gate.threaded || syscall(SYS_getpid) != gate.pid;
+}
+
+static struct launch launch_plan(const char *path, char *const *environment, bool is_exec)
+{
+	QUIET_SECTION;
+	const char *its_spool = variable_find(environment, VARIABLE_SPOOL);
+	struct obstacle obstacle =
+		path && (is_exec || has_descriptors_to_itself()) ? obstacle_find(path) : (struct obstacle){0};
+	bool is_preloaded = environment_preloads_us(environment);
+
+	if (!obstacle.cause && !can_access(preload_path, R_OK))
+		obstacle =
+			(struct obstacle){"it cannot reach tracerun's library from its user or root directory", true};
+	if (!obstacle.cause && its_spool && strcmp(its_spool, spool_path) != 0)
+		obstacle.cause = "it records into another trace";
+	if (!obstacle.cause && !can_access(spool_path, R_OK | W_OK))
+		obstacle.cause = "it cannot reach the trace from its user or root directory";
+
+	struct launch launch = {path, obstacle.cause, ENVIRONMENT_KEEP, clock_now()};
+
+	if (obstacle.loader_objects && is_preloaded)
+		launch.change = ENVIRONMENT_STRIP;
+	else if (!obstacle.cause && !(is_preloaded && its_spool))
+		launch.change = ENVIRONMENT_ADD;
+	return launch;
+}
+
+static const char *program_find(const char *name, bool search, char buffer[SEARCH_BUFFER_SIZE])
+{
+	QUIET_SECTION;
+
+	return name && search ? program_search(name, buffer, SEARCH_BUFFER_SIZE) : name;
+}
+
+/* Declares `launch`, and `changed`: the environment to pass on. */
+#define LAUNCH_PREPARE(name, search, environment, is_exec)                                                             \
+	char found[SEARCH_BUFFER_SIZE];                                                                                \
+	const struct launch launch = capturing(CAPTURE_LIFE)                                                           \
+					     ? launch_plan(program_find(name, search, found), environment, is_exec)    \
+					     : (struct launch){0};                                                     \
+	void *room[launch.change ? environment_room(environment) / sizeof(void *) + 1 : 1];                            \
+	char *const *changed = environment_change(environment, launch.change, room)
+
+/* Keeps the collector from finishing while the program is on its way. */
+static void launch_expect(const struct launch *launch)
+{
+	if (launch->path && !launch->obstacle)
+		spool->control.launches++;
+}
+
+static void launch_give_up(const struct launch *launch)
+{
+	if (launch->path && !launch->obstacle)
+		spool_launch_settle(&spool->control);
+}
+
+static void exec_begin(const struct launch *launch)
+{
+	long pid = syscall(SYS_getpid);
+
+	if (!launch->path)
+		return;
+	launch_expect(launch);
+	DEFINE_AT(launch->time, launch, pid, launch->path, launch->obstacle);
+	if (pid == gate.pid)
+		EMIT(process_exec, launch->path);
+}
+
+static int exec_failed(const struct launch *launch)
+{
+	long pid = syscall(SYS_getpid);
+
+	launch_give_up(launch);
+	if (launch->path)
+		DEFINE(launch_failed, pid);
+	if (launch->path && pid == gate.pid)
+		EMIT(process_exec_failed, errno);
+	return -1;
+}
+
+#define RETURN_EXEC(name, search, environment, real_call)                                                              \
+	LAUNCH_PREPARE(name, search, environment, true);                                                               \
+	exec_begin(&launch);                                                                                           \
+	real_call;                                                                                                     \
+	return exec_failed(&launch)
+
+WRAP(int, execve, const char *path, char *const arguments[], char *const environment[])
+{
+	RETURN_EXEC(path, false, environment, REAL(execve)(path, arguments, changed));
+}
+
+WRAP(int, execvpe, const char *name, char *const arguments[], char *const environment[])
+{
+	RETURN_EXEC(name, true, environment, REAL(execvpe)(name, arguments, changed));
+}
+
+/* A path for a name that is relative to a descriptor. */
+static const char *path_at(int directory, const char *name, char path[SEARCH_BUFFER_SIZE])
+{
+	if (!name || *name == '/' || directory == AT_FDCWD)
+		return name;
+	snprintf(path, SEARCH_BUFFER_SIZE, "/proc/self/fd/%d%s%s", directory, *name ? "/" : "", name);
+	return path;
+}
+
+WRAP(int, fexecve, int fd, char *const arguments[], char *const environment[])
+{
+	char path[SEARCH_BUFFER_SIZE];
+
+	RETURN_EXEC(path_at(fd, "", path), false, environment, REAL(fexecve)(fd, arguments, changed));
+}
+
+REAL_DECLARE(wrapped_syscall, "syscall", NULL);
+EXPORT long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
+
+static __attribute__((noinline)) int exec_at(int directory, const char *name, char *const arguments[],
+					     char *const environment[], int flags)
+{
+	char path[SEARCH_BUFFER_SIZE];
+
+	RETURN_EXEC(
+		path_at(directory, name, path), false, environment,
+		REAL(wrapped_syscall)(SYS_execveat, directory, (long)name, (long)arguments, (long)changed, flags, 0));
+}
+
+WRAP_AS(int, wrapped_execveat, "execveat", int directory, const char *name, char *const arguments[],
+	char *const environment[], int flags)
+{
+	return exec_at(directory, name, arguments, environment, flags);
+}
+
+long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (unlikely(number == SYS_execve))
+		return execve((const char *)a, (char **)b, (char **)c);
+	if (unlikely(number == SYS_execveat))
+		return exec_at((int)a, (const char *)b, (char **)c, (char **)d, (int)e);
+	return REAL(wrapped_syscall)(number, a, b, c, d, e, f);
+}
+
+/* libc's own forms of these go to its own execve, past ours. */
+EXPORT int execv(const char *path, char *const arguments[])
+{
+	return execve(path, arguments, environ);
+}
+
+EXPORT int execvp(const char *name, char *const arguments[])
+{
+	return execvpe(name, arguments, environ);
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *name, const char *first, va_list rest, bool has_environment)
+{
+	size_t count = 1;
+	va_list counted;
+
+	va_copy(counted, rest);
+	for (const char *word = first; word; word = va_arg(counted, const char *))
+		count++;
+	va_end(counted);
+
+	char *arguments[count];
+
+	arguments[0] = (char *)first;
+	for (size_t i = 1; i < count; i++)
+		arguments[i] = va_arg(rest, char *);
+	return exec(name, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_LIST(function, exec, has_environment)                                                                     \
+	EXPORT int function(const char *name, const char *first, ...)                                                  \
+	{                                                                                                              \
+		va_list rest;                                                                                          \
+		va_start(rest, first);                                                                                 \
+		int result = exec_list(exec, name, first, rest, has_environment);                                      \
+		va_end(rest);                                                                                          \
+		return result;                                                                                         \
+	}
+
+EXEC_LIST(execl, execve, false)
+EXEC_LIST(execle, execve, true)
+EXEC_LIST(execlp, execvpe, false)
+
+#define SPAWN_PARAMETERS                                                                                               \
+	pid_t *out, const char *name, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,  \
+		char *const arguments[], char *const environment[]
+#define SPAWN_ARGUMENTS out, name, actions, attributes, arguments, environment
+
+ALWAYS_INLINE int spawn(__typeof__(posix_spawn) *real, bool search, SPAWN_PARAMETERS)
+{
+	uint32_t stack = capturing(CAPTURE_LIFE) ? STACK() : 0;
+	LAUNCH_PREPARE(name, search, environment, false);
+	pid_t own, *child = out ? out : &own;
+
+	launch_expect(&launch);
+
+	int error = real(child, name, actions, attributes, arguments, changed);
+
+	if (error) {
+		launch_give_up(&launch);
+	} else if (launch.path) {
+		DEFINE_AT(launch.time, launch, *child, launch.path, launch.obstacle);
+		EMIT_AT(launch.time, process_fork, *child, stack);
+	}
+	return error;
+}
+
+#define spawn_path(real, ...) spawn(real, false, __VA_ARGS__)
+#define spawn_name(real, ...) spawn(real, true, __VA_ARGS__)
+WRAP_BOTH_VERSIONS(posix_spawn, "GLIBC_2.15", spawn_path, (SPAWN_PARAMETERS), (SPAWN_ARGUMENTS))
+WRAP_BOTH_VERSIONS(posix_spawnp, "GLIBC_2.15", spawn_name, (SPAWN_PARAMETERS), (SPAWN_ARGUMENTS))
+
+/* system and popen start their shell inside libc, with `environ`. It can be swapped if no other thread would see. */
+struct swap {
+	char **original, **changed;
+	size_t size;
+};
+
+static struct swap swap_begin(void)
+{
+	struct swap swap = {environ, NULL, 0};
+
+	if (!capturing(CAPTURE_LIFE))
+		return swap;
+
+	struct launch launch = launch_plan("/bin/sh", environ, false);
+
+	if (launch.change && !gate.threaded) {
+		QUIET_SECTION;
+
+		swap.size = environment_room(environ);
+		swap.changed = kernel_allocate(swap.size);
+	}
+	if (swap.changed)
+		environ = (char **)environment_change(environ, launch.change, swap.changed);
+	else if (launch.change == ENVIRONMENT_ADD && !environment_preloads_us(environ))
+		launch.obstacle = "its parent has several threads and no " PRELOAD_NAME " in LD_PRELOAD";
+	if (launch.obstacle)
+		DEFINE(launch, 0, launch.path, launch.obstacle);
+	return swap;
+}
+
+static void swap_end(const struct swap *swap)
+{
+	if (swap->changed && environ == swap->changed) {
+		QUIET_SECTION;
+
+		environ = swap->original;
+		syscall(SYS_munmap, swap->changed, swap->size);
+	}
+}
+
+WRAP(int, system, const char *command)
+{
+	ON_LEAVING(swap_end) const struct swap swap = swap_begin();
+
+	return REAL(system)(command);
+}
+
+WRAP(FILE *, popen, const char *command, const char *mode)
+{
+	ON_LEAVING(swap_end) const struct swap swap = swap_begin();
+
+	return REAL(popen)(command, mode);
+}

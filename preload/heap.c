@@ -1,0 +1,146 @@
+/* The C allocation functions. */
+#include "preload/heap.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+THREAD_LOCAL struct heap_state heap_state;
+
+/* What dlsym and libunwind allocate for us comes from here, and leaves the program's heap as it was. */
+static _Alignas(16) char arena[512 << 10];
+
+static bool arena_holds(const void *block)
+{
+	return (uintptr_t)block - (uintptr_t)arena < sizeof(arena);
+}
+
+static void *arena_allocate(size_t size)
+{
+	static _Atomic size_t used;
+
+	if (size >= sizeof(arena))
+		return NULL;
+
+	size_t room = (size + 31) & -16, start = atomic_fetch_add(&used, room);
+
+	if (start + room > sizeof(arena))
+		return NULL;
+	memcpy(arena + start, &size, sizeof(size));
+	return arena + start + 16;
+}
+
+static bool starting(void)
+{
+	return unlikely(this_thread.muted & MUTED_STARTING);
+}
+
+WRAP(void *, malloc, size_t size)
+{
+	if (!capturing(CAPTURE_ALLOC))
+		return starting() ? arena_allocate(size) : REAL(malloc)(size);
+	return ALLOCATE("malloc", size, 0, REAL(malloc)(size));
+}
+
+/* SIZE_MAX on overflow, which no allocator grants. */
+static size_t array_size(size_t count, size_t size)
+{
+	return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
+}
+
+WRAP(void *, calloc, size_t count, size_t size)
+{
+	if (!capturing(CAPTURE_ALLOC))
+		return starting() ? arena_allocate(array_size(count, size)) : REAL(calloc)(count, size);
+	return ALLOCATE("calloc", array_size(count, size), 0, REAL(calloc)(count, size));
+}
+
+WRAP(void, free, void *block)
+{
+	if (unlikely(arena_holds(block)))
+		return;
+	if (unlikely((uintptr_t)__builtin_return_address(0) - loader_start < loader_size))
+		modules_notice_free(block);
+	if (block && capturing(CAPTURE_ALLOC))
+		DEALLOCATE(block, REAL(free)(block));
+	else if (block)
+		REAL(free)(block);
+}
+
+static void *arena_move(void *old, size_t size)
+{
+	size_t old_size = 0;
+	void *block = malloc(size);
+
+	if (old)
+		memcpy(&old_size, (char *)old - 16, sizeof(old_size));
+	return block && old ? memcpy(block, old, old_size < size ? old_size : size) : block;
+}
+
+/* The free is stamped before the call, but only the result says whether it happened. */
+#define REALLOCATE(function, old, size, real_call)                                                                     \
+	({                                                                                                             \
+		struct heap_call call_ = allocation_begin(STRING(function), size, 0);                                  \
+		uintptr_t old_ = (uintptr_t)(old);                                                                     \
+		uint64_t before_ = heap_time();                                                                        \
+		heap_state.last_freed = NULL;                                                                          \
+		void *block_ = real_call;                                                                              \
+		if (old_ && (block_ || !(size)) && (uintptr_t)heap_state.last_freed != old_)                           \
+			EMIT_AT(before_, free, .address = old_);                                                       \
+		heap_state.last_freed = (void *)old_;                                                                  \
+		allocation_end(&call_, block_);                                                                        \
+		block_;                                                                                                \
+	})
+
+WRAP(void *, realloc, void *old, size_t size)
+{
+	if (unlikely(arena_holds(old) || (!old && starting())))
+		return arena_move(old, size);
+	if (!capturing(CAPTURE_ALLOC))
+		return REAL(realloc)(old, size);
+	return REALLOCATE("realloc", old, size, REAL(realloc)(old, size));
+}
+
+WRAP(void *, reallocarray, void *old, size_t count, size_t size)
+{
+	if (!capturing(CAPTURE_ALLOC))
+		return REAL(reallocarray)(old, count, size);
+	return REALLOCATE("reallocarray", old, array_size(count, size), REAL(reallocarray)(old, count, size));
+}
+
+#define WRAP_ALIGNED(name, rounding, parameters, arguments)                                                            \
+	WRAP(void *, name, UNPARENTHESISED parameters)                                                                 \
+	{                                                                                                              \
+		if (!capturing(CAPTURE_ALLOC))                                                                         \
+			return REAL(name) arguments;                                                                   \
+		return ALLOCATE(#name, size, rounding, REAL(name) arguments);                                          \
+	}
+
+WRAP_ALIGNED(memalign, alignment, (size_t alignment, size_t size), (alignment, size))
+WRAP_ALIGNED(aligned_alloc, alignment, (size_t alignment, size_t size), (alignment, size))
+WRAP_ALIGNED(valloc, 0, (size_t size), (size))
+WRAP_ALIGNED(pvalloc, ARCH_PAGE_SIZE, (size_t size), (size))
+
+WRAP(int, posix_memalign, void **out, size_t alignment, size_t size)
+{
+	int error;
+
+	if (!capturing(CAPTURE_ALLOC))
+		return REAL(posix_memalign)(out, alignment, size);
+	ALLOCATE("posix_memalign", size, alignment, (error = REAL(posix_memalign)(out, alignment, size)) ? NULL : *out);
+	return error;
+}
+
+/* C23's. A weak reference can reach these even where no library has them. */
+#define WRAP_SIZED_FREE(name, parameters, arguments)                                                                   \
+	WRAP_AS(void, wrapped_##name, #name, UNPARENTHESISED parameters)                                               \
+	{                                                                                                              \
+		if (!real_wrapped_##name.address)                                                                      \
+			free(block);                                                                                   \
+		else if (block && capturing(CAPTURE_ALLOC))                                                            \
+			DEALLOCATE(block, REAL(wrapped_##name) arguments);                                             \
+		else                                                                                                   \
+			REAL(wrapped_##name) arguments;                                                                \
+	}
+
+WRAP_SIZED_FREE(free_sized, (void *block, size_t size), (block, size))
+WRAP_SIZED_FREE(free_aligned_sized, (void *block, size_t alignment, size_t size), (block, alignment, size))

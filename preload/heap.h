@@ -1,0 +1,79 @@
+/*
+ * What the C and C++ allocation wrappers share. One allocation function often calls another, as operator new calls
+ * malloc. The inner wrapper then records on the outer one's behalf, so each block counts once, and nothing is left
+ * switched off when a call throws or jumps.
+ */
+#pragma once
+
+#include "preload/wrap.h"
+
+struct heap_request {
+	size_t size;
+	size_t rounding; /* how much more an inner call may ask for */
+	uint32_t function, stack;
+};
+
+struct heap_state {
+	struct heap_request open; /* none if its function is 0 */
+	const void *last_allocated, *last_freed;
+	const void *being_freed;
+};
+
+extern HIDDEN THREAD_LOCAL struct heap_state heap_state;
+/* The executable has its own operator new, to which ours would only be a way through. */
+extern HIDDEN bool heap_operators_replaced;
+
+/* Heap events of different threads must be in causal order. With one thread they are anyway. */
+ALWAYS_INLINE uint64_t heap_time(void)
+{
+	return gate.threaded ? clock_now_fenced() : clock_now();
+}
+
+struct heap_call {
+	struct heap_request request;
+	bool is_inner;
+};
+
+ALWAYS_INLINE struct heap_call allocation_begin(uint32_t function, size_t size, size_t rounding)
+{
+	struct heap_call call = {heap_state.open, true};
+
+	if (likely(!call.request.function) || size - call.request.size > call.request.rounding) {
+		call = (struct heap_call){{size, rounding, function, STACK()}, false};
+		heap_state.open = call.request;
+	}
+	heap_state.last_allocated = NULL;
+	return call;
+}
+
+ALWAYS_INLINE void allocation_end(const struct heap_call *call, const void *block)
+{
+	/* After an inner failure the outer call may try again. */
+	if (block || !call->is_inner)
+		heap_state.open.function = 0;
+	if (unlikely(!block || block == heap_state.last_allocated))
+		return;
+	EMIT_AT(heap_time(), alloc, .address = (uintptr_t)block, .size = call->request.size,
+		.function = call->request.function, .stack = call->request.stack);
+	heap_state.last_allocated = block;
+	heap_state.being_freed = NULL;
+}
+
+/* Records `real_call`, which returns a block or null. */
+#define ALLOCATE(function, size, rounding, real_call)                                                                  \
+	({                                                                                                             \
+		struct heap_call call_ = allocation_begin(STRING(function), size, rounding);                           \
+		void *block_ = real_call;                                                                              \
+		allocation_end(&call_, block_);                                                                        \
+		block_;                                                                                                \
+	})
+
+/* The event comes first: once the block is free, another thread may be given it. */
+#define DEALLOCATE(block, real_call)                                                                                   \
+	do {                                                                                                           \
+		if (likely((block) != heap_state.being_freed))                                                         \
+			EMIT_AT(heap_time(), free, .address = (uintptr_t)(block));                                     \
+		heap_state.being_freed = heap_state.last_freed = (block);                                              \
+		real_call;                                                                                             \
+		heap_state.being_freed = NULL;                                                                         \
+	} while (0)

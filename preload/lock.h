@@ -1,0 +1,96 @@
+/* What the wrappers of all kinds of lock share. */
+#pragma once
+
+#include "preload/wrap.h"
+
+#include <pthread.h>
+#include <threads.h>
+#include <time.h>
+
+/* The answer of a try that was not made, because the program could have told. */
+enum { NOT_TRIED = -1 };
+
+/* glibc refuses these before it looks at the lock, and a try would not. A null deadline means none. */
+static inline bool deadline_is_valid(clockid_t clock, const struct timespec *deadline)
+{
+	return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
+	       (!deadline || (unsigned long)deadline->tv_nsec < 1000000000);
+}
+
+static inline bool is_timed(const struct timespec *deadline)
+{
+	return deadline;
+}
+
+/* These two turn a function's result into an errno value. */
+static inline int posix_error(int result)
+{
+	return result;
+}
+
+static inline int c11_error(int result)
+{
+	return result == thrd_success ? 0 : result == thrd_timedout ? ETIMEDOUT : EINVAL;
+}
+
+ALWAYS_INLINE bool lock_was_acquired(int error)
+{
+	return error == 0 || error == EOWNERDEAD;
+}
+
+/*
+ * The lock is tried first, so a wait is a fact and not a guess from durations, and it is on record before the
+ * thread blocks, perhaps for good. The stack is walked before locking, to keep that out of the critical section.
+ */
+#define LOCK_ACQUIRE(object, lock_kind, is_shared, attempt, real_call, error_of)                                       \
+	({                                                                                                             \
+		int result_;                                                                                           \
+		if (capturing(CAPTURE_LOCK)) {                                                                         \
+			uintptr_t lock_ = (uintptr_t)(object);                                                         \
+			uint32_t stack_ = STACK_FOR(object);                                                           \
+			int tried_ = attempt;                                                                          \
+			if (unlikely(tried_ == EBUSY))                                                                 \
+				EMIT_AFTER(lock_wait, lock_, lock_kind, is_shared, stack_);                            \
+			result_ = likely(tried_ == 0) ? 0 : (real_call);                                               \
+			if (likely(lock_was_acquired(error_of(result_))))                                              \
+				EMIT_AFTER(lock_acquire, lock_, lock_kind, is_shared, false, stack_);                  \
+			else if (tried_ == EBUSY)                                                                      \
+				EMIT(lock_wait_failed, lock_, lock_kind, error_of(result_));                           \
+		} else {                                                                                               \
+			result_ = real_call;                                                                           \
+		}                                                                                                      \
+		result_;                                                                                               \
+	})
+
+#define LOCK_TRY(object, lock_kind, is_shared, real_call)                                                              \
+	({                                                                                                             \
+		bool capturing_ = capturing(CAPTURE_LOCK);                                                             \
+		uint32_t stack_ = capturing_ ? STACK_FOR(object) : 0;                                                  \
+		int result_ = real_call;                                                                               \
+		if (capturing_ && lock_was_acquired(result_))                                                          \
+			EMIT_AFTER(lock_acquire, (uintptr_t)(object), lock_kind, is_shared, true, stack_);             \
+		result_;                                                                                               \
+	})
+
+/* Stamps before the call, so that it precedes the next acquisition; writes after it, outside the critical section. */
+#define EMIT_IF_DONE(real_call, name, ...)                                                                             \
+	({                                                                                                             \
+		int result_;                                                                                           \
+		if (capturing(CAPTURE_LOCK)) {                                                                         \
+			uint64_t before_ = clock_now();                                                                \
+			result_ = real_call;                                                                           \
+			if (likely(result_ == 0))                                                                      \
+				EMIT_AT(before_, name, __VA_ARGS__);                                                   \
+		} else {                                                                                               \
+			result_ = real_call;                                                                           \
+		}                                                                                                      \
+		result_;                                                                                               \
+	})
+
+#define LOCK_RELEASE(object, lock_kind, real_call) EMIT_IF_DONE(real_call, lock_release, (uintptr_t)(object), lock_kind)
+#define LOCK_DESTROY(object, lock_kind, real_call) EMIT_IF_DONE(real_call, lock_destroy, (uintptr_t)(object), lock_kind)
+#define LOCK_INIT(object, lock_kind, is_process_shared, real_call)                                                     \
+	EMIT_IF_DONE(real_call, lock_init, (uintptr_t)(object), lock_kind, is_process_shared, STACK_FOR(object))
+
+/* Whether glibc would refuse to let this thread unlock the mutex. */
+bool mutex_is_anothers(const pthread_mutex_t *mutex);

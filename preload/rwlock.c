@@ -1,0 +1,49 @@
+/* Reader-writer locks. */
+#include "preload/lock.h"
+
+#define RWLOCK TRACERUN_LOCK_RWLOCK
+
+/* `side` is rd or wr. */
+#define WRAP_SIDE(side, shared)                                                                                        \
+	WRAP(int, pthread_rwlock_try##side##lock, pthread_rwlock_t *lock)                                              \
+	{                                                                                                              \
+		return LOCK_TRY(lock, RWLOCK, shared, REAL(pthread_rwlock_try##side##lock)(lock));                     \
+	}                                                                                                              \
+	static int side##_try(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *deadline)                \
+	{                                                                                                              \
+		return deadline_is_valid(clock, deadline) ? REAL(pthread_rwlock_try##side##lock)(lock) : NOT_TRIED;    \
+	}                                                                                                              \
+	WRAP(int, pthread_rwlock_##side##lock, pthread_rwlock_t *lock)                                                 \
+	{                                                                                                              \
+		return LOCK_ACQUIRE(lock, RWLOCK, shared, side##_try(lock, CLOCK_REALTIME, NULL),                      \
+				    REAL(pthread_rwlock_##side##lock)(lock), posix_error);                             \
+	}                                                                                                              \
+	WRAP(int, pthread_rwlock_timed##side##lock, pthread_rwlock_t *lock, const struct timespec *deadline)           \
+	{                                                                                                              \
+		return LOCK_ACQUIRE(lock, RWLOCK, shared, side##_try(lock, CLOCK_REALTIME, deadline),                  \
+				    REAL(pthread_rwlock_timed##side##lock)(lock, deadline), posix_error);              \
+	}                                                                                                              \
+	WRAP(int, pthread_rwlock_clock##side##lock, pthread_rwlock_t *lock, clockid_t clock,                           \
+	     const struct timespec *deadline)                                                                          \
+	{                                                                                                              \
+		return LOCK_ACQUIRE(lock, RWLOCK, shared, side##_try(lock, clock, deadline),                           \
+				    REAL(pthread_rwlock_clock##side##lock)(lock, clock, deadline), posix_error);       \
+	}
+
+WRAP_SIDE(rd, true)
+WRAP_SIDE(wr, false)
+
+WRAP(int, pthread_rwlock_unlock, pthread_rwlock_t *lock)
+{
+	return LOCK_RELEASE(lock, RWLOCK, REAL(pthread_rwlock_unlock)(lock));
+}
+
+WRAP(int, pthread_rwlock_init, pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes)
+{
+	return LOCK_INIT(lock, RWLOCK, lock->__data.__shared != 0, REAL(pthread_rwlock_init)(lock, attributes));
+}
+
+WRAP(int, pthread_rwlock_destroy, pthread_rwlock_t *lock)
+{
+	return LOCK_DESTROY(lock, RWLOCK, REAL(pthread_rwlock_destroy)(lock));
+}

@@ -1,0 +1,117 @@
+/* Start-up: the first wrapper to be called gets here, or else the constructor does. */
+#include "core/record/image.h"
+
+#include "core/record/create.h"
+#include "core/record/kernel.h"
+#include "core/record/settings.h"
+#include "format/spool.h"
+#include "preload/environment.h"
+#include "preload/wrap.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+static __attribute__((constructor)) void constructor(void)
+{
+	capturing(CAPTURE_LIFE);
+}
+
+static void path_make_absolute(char out[PATH_MAX], const char *path)
+{
+	size_t length = *path != '/' && syscall(SYS_getcwd, out, PATH_MAX - 1) > 0 ? strlen(out) : 0;
+
+	snprintf(out + length, PATH_MAX - length, "%s%s", length ? "/" : "", path);
+}
+
+/* With no launcher and no trace, there is nowhere else to say it. */
+static int complain(const char *subject, const char *problem)
+{
+	char line[1024];
+	int length = snprintf(line, sizeof(line), "tracerun: not recording: %.600s: %.300s\n", subject, problem);
+
+	syscall(SYS_write, STDERR_FILENO, line, length);
+	return -1;
+}
+
+/* Makes a part of this process's own, so that several runs with one TRACERUN_OUTPUT add to one trace. */
+static int part_create_in(const char *trace, const struct part_request *request)
+{
+	char name[64];
+
+	mkdir(trace, 0700);
+
+	int directory = directory_open_own(AT_FDCWD, trace), part = -EEXIST;
+
+	if (directory < 0)
+		return directory;
+	for (int attempt = 0; part == -EEXIST; attempt++) {
+		snprintf(name, sizeof(name), "pid-%d-%d" PART_SUFFIX, getpid(), attempt);
+		part = mkdirat(directory, name, 0700) == 0 ? directory_open_own(directory, name) : -errno;
+	}
+
+	int fd = part < 0 ? part : part_create(part, request);
+
+	if (part >= 0 && fd < 0)
+		unlinkat(directory, name, AT_REMOVEDIR);
+	if (part >= 0)
+		close(part);
+	close(directory);
+	path_make_absolute(spool_path, trace);
+	snprintf(spool_path + strlen(spool_path), PATH_MAX - strlen(spool_path), "/%s/" FILE_SPOOL, name);
+	return fd;
+}
+
+static int spool_create(char *const *environment)
+{
+	const char *trace = variable_find(environment, VARIABLE_OUTPUT),
+		   *size = variable_find(environment, VARIABLE_MAX_SIZE);
+	struct part_request request = {0};
+	char default_name[NAME_MAX + 1];
+	struct span bad;
+
+	if (!capture_parse(variable_find(environment, VARIABLE_MASK) ?: "", &request.capture, &bad))
+		return complain(variable_find(environment, VARIABLE_MASK), VARIABLE_MASK " takes " CAPTURE_CHOICES);
+	if (size && *size && (!size_parse(size, &request.spool_size) || request.spool_size < MAX_SIZE_MIN))
+		return complain(size, VARIABLE_MAX_SIZE " takes a size of at least 512K, " SIZE_EXAMPLES);
+	if (!trace || !*trace) {
+		snprintf(default_name, sizeof(default_name), "%.200s.%d" TRACE_SUFFIX,
+			 basename((const char *)getauxval(AT_EXECFN)), getpid());
+		trace = default_name;
+	}
+
+	int fd = part_create_in(trace, &request);
+
+	return fd < 0 ? complain(trace, strerror(-fd)) : fd;
+}
+
+int preload_start(void)
+{
+	char **environment = environment_initial();
+	const char *spool = variable_find(environment, VARIABLE_SPOOL);
+	Dl_info self;
+
+	environment_hide_additions(environment);
+	real_resolve_all();
+	dlerror();
+	/* A set-uid program must not write where its caller's variables say. */
+	if (getauxval(AT_SECURE) || !dladdr(preload_start, &self))
+		return -1;
+	path_make_absolute(preload_path, self.dli_fname);
+	if (!spool)
+		return spool_create(environment);
+	path_make_absolute(spool_path, spool);
+	return kernel_open(spool_path, O_RDWR);
+}
+
+/* libunwind would open a pipe, to probe memory with. Our accessors never use it, and the program would notice it. */
+WRAP(int, pipe2, int ends[2], int flags)
+{
+	if (unlikely(this_thread.muted & MUTED_UNWINDING)) {
+		errno = EMFILE;
+		return -1;
+	}
+	return REAL(pipe2)(ends, flags);
+}

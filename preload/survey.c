@@ -1,0 +1,51 @@
+/* What a process has that bypasses the wrappers, or cannot live with them. */
+#include "core/record/image.h"
+
+#include "preload/heap.h"
+
+#include <dlfcn.h>
+
+/* Whether something ahead of us, which can only be the executable or another preloaded library, defines it. */
+static bool is_overridden(const char *name)
+{
+	void *first = dlsym(RTLD_DEFAULT, name);
+	const ElfW(Sym) *symbol = NULL;
+	struct module *module = first ? module_at((uintptr_t)first) : NULL;
+	Dl_info where;
+
+	if (!module || module->is_ours)
+		return false;
+	/* An executable that takes a function's address has an undefined symbol with a value. */
+	return dladdr1(first, &where, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx != SHN_UNDEF;
+}
+
+uint32_t preload_survey(uint32_t capture)
+{
+	static const char *const allocators[][2] = {
+		{"mallocx", "it uses jemalloc: blocks made or freed through mallocx and its like are missing"},
+		{"tc_malloc", "it uses tcmalloc: blocks made or freed through tc_malloc and its like are missing"},
+		{"mi_malloc", "it uses mimalloc: blocks made or freed through mi_malloc and its like are missing"},
+	};
+	uint32_t left_out = 0;
+
+	heap_operators_replaced = is_overridden("_Znwm");
+	if (dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size")) {
+		warning_define("it was not traced: its sanitizer runtime replaces the same functions");
+		left_out = UINT32_MAX;
+	} else if (capture & CAPTURE_ALLOC) {
+		if (is_overridden("malloc"))
+			warning_define(
+				"it has a malloc of its own, which bypasses the tracer: those allocations are missing");
+		for (size_t i = 0; i < sizeof(allocators) / sizeof(allocators[0]); i++)
+			if (dlsym(RTLD_DEFAULT, allocators[i][0]))
+				warning_define(allocators[i][1]);
+	}
+	dlerror();
+	return left_out;
+}
+
+/* AddressSanitizer otherwise refuses to run behind a preloaded library. */
+EXPORT const char *__asan_default_options(void) /* NOLINT(bugprone-reserved-identifier): its name for the hook */
+{
+	return "verify_asan_link_order=0";
+}

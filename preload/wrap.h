@@ -1,0 +1,66 @@
+/* WRAP exports a function in front of the program's libraries, and REAL calls the one that it stands in for. */
+#pragma once
+
+#include "core/record/names.h"
+#include "core/record/stack.h"
+
+#include <errno.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+struct real_function {
+	void *address;
+	const char *name, *version;
+};
+
+/* All are resolved at start-up, since dlsym takes the loader's lock and replaces what dlerror would say. */
+#define REAL_DECLARE(id, name, version)                                                                                \
+	static struct real_function real_##id                                                                          \
+		__attribute__((section("tracerun_real"), used, aligned(8))) = {NULL, name, version}
+
+#define REAL(id) ((__typeof__(&(id)))(likely(real_##id.address) ? real_##id.address : real_resolve(&real_##id)))
+
+#define WRAP(type, name, ...)                                                                                          \
+	REAL_DECLARE(name, #name, NULL);                                                                               \
+	EXPORT type name(__VA_ARGS__)
+
+/* For a symbol that C cannot spell, or whose declaration in libc's headers gets in the way. */
+#define WRAP_AS(type, id, symbol, ...)                                                                                 \
+	REAL_DECLARE(id, symbol, NULL);                                                                                \
+	EXPORT type id(__VA_ARGS__) __asm__(symbol);                                                                   \
+	EXPORT type id(__VA_ARGS__)
+
+/* Defines versioned_ID as one version of a symbol. `at` is "@@" for the default version, else "@". */
+#define WRAP_VERSION(type, id, name, at, version, ...)                                                                 \
+	REAL_DECLARE(versioned_##id, #name, version);                                                                  \
+	__asm__(".symver versioned_" #id ", " #name at version);                                                       \
+	EXPORT type versioned_##id(__VA_ARGS__)
+
+/*
+ * Wraps a function that changed in glibc `version`, in both its forms. Callers of each must reach their own, so
+ * `body(real, arguments...)` is given the one to call. `parameters` and `arguments` are in parentheses.
+ */
+#define UNPARENTHESISED(...) __VA_ARGS__
+#define WRAP_ONE_VERSION(id, name, at, version, body, parameters, arguments)                                           \
+	WRAP_VERSION(int, id, name, at, version, UNPARENTHESISED parameters)                                           \
+	{                                                                                                              \
+		return body(REAL(versioned_##id), UNPARENTHESISED arguments);                                          \
+	}
+#ifdef ARCH_FIRST_GLIBC
+#define WRAP_BOTH_VERSIONS(name, version, ...)                                                                         \
+	WRAP_ONE_VERSION(name, name, "@@", version, __VA_ARGS__)                                                       \
+	WRAP_ONE_VERSION(first_##name, name, "@", ARCH_FIRST_GLIBC, __VA_ARGS__)
+#else
+#define WRAP_BOTH_VERSIONS(name, version, body, parameters, arguments)                                                 \
+	WRAP(int, name, UNPARENTHESISED parameters)                                                                    \
+	{                                                                                                              \
+		return body(REAL(name), UNPARENTHESISED arguments);                                                    \
+	}
+#endif
+
+/* Runs when the variable goes out of scope, also by cancellation or an exception. */
+#define ON_LEAVING(function) __attribute__((cleanup(function)))
+
+void *real_resolve(struct real_function *function);
+/* Also withdraws the wrappers that have nothing to wrap. */
+void real_resolve_all(void);
