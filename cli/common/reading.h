@@ -1,0 +1,12 @@
+/* What the commands that read a trace share. */
+#pragma once
+
+#include <tracerun/read.h>
+
+enum { EXIT_CHECK_FAILED = 1, EXIT_TROUBLE = 2 };
+
+/* Opens and initialises the trace, by default the newest in the current directory. Exits if it cannot. */
+struct tracerun_trace *trace_open_or_exit(const char *path);
+void warnings_print(struct tracerun_trace *trace);
+/* Flushes stdout, and returns `status` unless that fails. */
+int output_finish(int status);

@@ -1,0 +1,94 @@
+#include "cli/launch/collect.h"
+
+#include "cli/common/reading.h"
+#include "cli/common/text.h"
+#include "cli/common/units.h"
+#include "core/collect/finish.h"
+#include "format/files.h"
+#include "format/part.h"
+#include "format/quote.h"
+
+#include <unistd.h>
+
+/* For processes that were killed together with their launcher, and are not quite gone. */
+enum { COLLECT_PATIENCE_MS = 200 };
+
+bool part_finish(struct collector *collector, const struct launch_options *options, unsigned patience_ms,
+		 struct tally *tally)
+{
+	struct tracerun_trace *view = NULL;
+	struct tracerun_error error;
+	int result = collector_finish(collector, collector_await_solitude(collector, patience_ms),
+				      options->may_download, &view, &error);
+
+	if (view) {
+		const struct tracerun_header *header = tracerun_header(view);
+
+		tally->events += header->events;
+		tally->bytes += collector->shelf.bytes;
+		tally->duration_ns = MAX(tally->duration_ns, header->duration_ns);
+		tally->processes += header->processes;
+		tally->threads += header->threads;
+		warnings_print(view);
+		tracerun_close(view);
+	}
+	if (result < 0)
+		say("%s", error.message);
+	return result == 0;
+}
+
+void summary_print(const char *trace, const char *whose, const struct tally *tally)
+{
+	g_autofree char *word = shell_word(trace);
+
+	say("%srecorded %s event%s from %u thread%s in %u process%s over %s, in %s", whose,
+	    human_count(tally->events).text, PLURAL(tally->events, "s"), tally->threads, PLURAL(tally->threads, "s"),
+	    tally->processes, PLURAL(tally->processes, "es"), human_time(tally->duration_ns).text,
+	    human_bytes(tally->bytes).text);
+	say("next: tracedump %s%s", *trace == '-' ? "./" : "", word);
+}
+
+static bool part_collect(const struct launch_options *options, const char *name, struct tally *tally)
+{
+	struct place place;
+	struct collector collector;
+	struct tracerun_error error;
+	int result = place_enter(&place, options->collect, name, &error);
+	bool is_finished = result == 0 && faccessat(place.part_fd, FILE_INDEX, F_OK, 0) == 0;
+
+	if (is_finished) {
+		spool_remove(place.part_fd);
+	} else if (result == 0 && collector_open(&collector, &place, 0, &error) == 0) {
+		is_finished = part_finish(&collector, options, COLLECT_PATIENCE_MS, tally);
+		collector_close(&collector);
+	} else {
+		say("%s", error.message);
+	}
+	place_leave(&place);
+	return is_finished;
+}
+
+int trace_collect(const struct launch_options *options)
+{
+	struct tracerun_trace *trace;
+	struct tracerun_error error;
+	struct tally tally = {0};
+	bool all_finished = true;
+
+	if (tracerun_open(&trace, options->collect, &error) < 0) {
+		say("%s", error.message);
+		return EXIT_OWN_FAILURE;
+	}
+	tracerun_close(trace);
+
+	g_autoptr(GPtrArray) names = directory_list(options->collect);
+
+	for (guint i = 0; names && i < names->len; i++)
+		if (g_str_has_suffix(names->pdata[i], PART_SUFFIX))
+			all_finished &= part_collect(options, names->pdata[i], &tally);
+	if (!options->quiet && tally.processes)
+		summary_print(options->collect, "", &tally);
+	else if (!options->quiet && all_finished)
+		say("%s: nothing was left to collect", options->collect);
+	return all_finished ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
+}

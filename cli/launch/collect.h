@@ -1,0 +1,18 @@
+/* Finishing parts, and telling the user about it. */
+#pragma once
+
+#include "cli/launch/options.h"
+#include "core/collect/collector.h"
+
+struct tally {
+	uint64_t events, bytes, duration_ns;
+	uint32_t processes, threads;
+};
+
+/* Adds the part to the tally, and prints its warnings. False if it could not be finished, which has been said. */
+bool part_finish(struct collector *collector, const struct launch_options *options, unsigned patience_ms,
+		 struct tally *tally);
+/* `whose` is empty, or names the rank. */
+void summary_print(const char *trace, const char *whose, const struct tally *tally);
+/* tracerun --collect. Returns the exit status. */
+int trace_collect(const struct launch_options *options);

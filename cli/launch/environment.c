@@ -1,0 +1,42 @@
+#include "cli/launch/environment.h"
+
+#include "core/record/settings.h"
+
+#include <glib.h>
+#include <string.h>
+#include <unistd.h>
+
+char *preload_find(struct tracerun_error *error)
+{
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *directory = g_path_get_dirname(self ?: "/");
+	g_autofree char *path = g_canonicalize_filename("../lib/tracerun/" PRELOAD_NAME, directory);
+
+	if (access(path, R_OK) < 0)
+		fail(error, -errno, "%s: %s; tracerun's bin and lib directories must stay side by side", path,
+		     g_strerror(errno));
+	else if (strpbrk(path, ":;"))
+		fail(error, -EINVAL, "%s: the loader cannot take a path with ':' or ';' in it; move tracerun", path);
+	else
+		return g_steal_pointer(&path);
+	return NULL;
+}
+
+static char **list_prepend(char **environment, const char *name, const char *item)
+{
+	const char *rest = g_environ_getenv(environment, name);
+	g_autofree char *list = g_strconcat(item, rest && *rest ? ":" : "", rest, NULL);
+
+	return g_environ_setenv(environment, name, list, true);
+}
+
+char **environment_for_program(const char *preload, const char *spool)
+{
+	char **environment = g_environ_setenv(g_get_environ(), VARIABLE_SPOOL, spool, true);
+	g_autofree char *directory = g_path_get_dirname(preload);
+
+	if (!strchr(preload, ' '))
+		return list_prepend(environment, "LD_PRELOAD", preload);
+	/* LD_PRELOAD cannot hold a space, but LD_LIBRARY_PATH can, and the directory holds nothing else. */
+	return list_prepend(list_prepend(environment, "LD_LIBRARY_PATH", directory), "LD_PRELOAD", PRELOAD_NAME);
+}

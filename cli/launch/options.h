@@ -1,0 +1,19 @@
+/* tracerun's options, from its command line and its variables. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* tracerun's own failures, as env(1) reports them. */
+enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+struct launch_options {
+	char **command; /* null with --collect */
+	const char *output, *collect, *spool_directory;
+	uint32_t capture;
+	uint64_t max_size;
+	bool force, quiet, may_download;
+};
+
+/* Exits on a usage error. */
+struct launch_options options_parse(int argc, char **argv);

@@ -1,0 +1,145 @@
+#include "cli/common/text.h"
+#include "cli/launch/child.h"
+#include "cli/launch/collect.h"
+#include "cli/launch/environment.h"
+#include "core/record/clock.h"
+#include "core/record/obstacle.h"
+#include "core/record/settings.h"
+
+#include <unistd.h>
+
+/* How long the program's children may outlive it before they count as daemons. */
+enum { STRAGGLER_PATIENCE_MS = 500 };
+
+struct run {
+	const struct launch_options *options;
+	struct job job;
+	struct place place;
+	struct collector collector;
+	struct child child;
+};
+
+static char *default_output(const struct run *run)
+{
+	g_autofree char *program = g_path_get_basename(run->options->command[0]);
+	char *name = NULL;
+
+	if (run->job.rank >= 0)
+		return g_strdup_printf("%.200s.%s" TRACE_SUFFIX, program, run->job.id);
+	/* In a container the same pid comes round with every run. */
+	for (int id = getpid(); !name || access(name, F_OK) == 0; id++) {
+		g_free(name);
+		name = g_strdup_printf("%.200s.%d" TRACE_SUFFIX, program, id);
+	}
+	return name;
+}
+
+static char *spool_elsewhere(const char *directory)
+{
+	g_autofree char *unique = g_uuid_string_random();
+	g_autofree char *name = g_strconcat("tracerun-", unique, ".spool", NULL);
+	g_autofree char *path = g_build_filename(directory, name, NULL);
+
+	return g_canonicalize_filename(path, NULL);
+}
+
+static int trace_prepare(struct run *run, struct tracerun_error *error)
+{
+	const struct launch_options *options = run->options;
+	g_autofree char *output = options->output ? g_strdup(options->output) : default_output(run);
+	g_autofree char *spool = options->spool_directory ? spool_elsewhere(options->spool_directory) : NULL;
+	struct part_request request = {.capture = options->capture, .job = run->job.id, .spool_path = spool};
+
+	return place_claim(&run->place, output, &run->job, options->force, &request, error)
+		       ?: collector_open(&run->collector, &run->place, options->max_size, error);
+}
+
+/* Returns 0, or the errno value of the failed exec. */
+static int program_start(struct run *run, const char *preload)
+{
+	char **command = run->options->command, found[PATH_MAX];
+	const char *path = program_search(command[0], found, sizeof(found)) ?: command[0];
+	struct obstacle obstacle = obstacle_find(path);
+	g_autofree char *part = realpath(run->collector.path, NULL);
+	g_autofree char *spool = g_build_filename(part, FILE_SPOOL, NULL);
+	g_auto(GStrv) environment = obstacle.loader_objects ? g_get_environ() : environment_for_program(preload, spool);
+	uint64_t before = clock_now();
+	int error = child_start(&run->child, command, environment);
+
+	if (error)
+		return error;
+	if (obstacle.cause)
+		say("warning: %s cannot be traced: %s; running it anyway", path, obstacle.cause);
+
+	struct stream_writer *writer = collector_definitions_open(&run->collector);
+
+	WRITE_DEFINITION(writer, before, launch, run->child.pid, path, obstacle.cause);
+	collector_definitions_close(&run->collector, writer);
+	return 0;
+}
+
+static void *drain(void *collector)
+{
+	collector_run(collector);
+	return NULL;
+}
+
+/* Returns the program's wait status. */
+static int program_follow(struct run *run)
+{
+	GThread *drainer = g_thread_try_new("collector", drain, &run->collector, NULL);
+	int status = child_await(&run->child, run->options->command);
+	struct clock_anchor end = clock_anchor();
+
+	collector_stop(&run->collector);
+	if (drainer)
+		g_thread_join(drainer);
+
+	struct stream_writer *writer = collector_definitions_open(&run->collector);
+
+	WRITE_DEFINITION(writer, end.ticks, anchor, end.monotonic_ns, end.realtime_ns);
+	WRITE_DEFINITION(writer, end.ticks, ending, run->child.pid, status);
+	collector_definitions_close(&run->collector, writer);
+	return status;
+}
+
+static void trace_finish(struct run *run)
+{
+	g_autofree char *whose = run->job.rank < 0 ? g_strdup("") : g_strdup_printf("rank 0 of %d ", run->job.size);
+	struct tally tally = {0};
+
+	part_finish(&run->collector, run->options, STRAGGLER_PATIENCE_MS, &tally);
+	if (!run->options->quiet && run->job.rank <= 0)
+		summary_print(run->place.trace, whose, &tally);
+}
+
+int main(int argc, char **argv)
+{
+	const struct launch_options options = options_parse(argc, argv);
+	struct tracerun_error error;
+
+	if (options.collect)
+		return trace_collect(&options);
+
+	struct run run = {.options = &options, .job = job_detect()};
+	g_autofree char *preload = preload_find(&error);
+
+	child_prepare(&run.child);
+	if (!preload || trace_prepare(&run, &error) < 0) {
+		say("%s", error.message);
+		return EXIT_OWN_FAILURE;
+	}
+
+	int failure = program_start(&run, preload);
+
+	if (failure) {
+		say("%s: %s", options.command[0], g_strerror(failure));
+		place_abandon(&run.place);
+		return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	}
+
+	int status = program_follow(&run);
+
+	trace_finish(&run);
+	ending_imitate(status);
+}

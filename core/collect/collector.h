@@ -1,0 +1,45 @@
+/*
+ * Empties a part's spool into its packed files. A block is freed only after its chunk is written, so a collector can
+ * be killed at any moment; at worst a block is then there twice, and readers take one.
+ */
+#pragma once
+
+#include "core/collect/place.h"
+#include "core/collect/shelf.h"
+#include "format/spool.h"
+#include "format/writer.h"
+
+struct collector {
+	const struct place *place;
+	char *path; /* of the part */
+	int spool_fd;
+	struct spool_header *spool;
+	uint32_t capacity;
+	struct shelf shelf;
+	uint64_t max_size;	 /* 0 for none */
+	GHashTable *cut_streams; /* those that have lost a block to max_size */
+	int write_error;	 /* the last */
+	bool is_damaged;	 /* a block's header made no sense */
+	GArray *owner_pids;	 /* of open blocks, by index; 0 until read */
+	_Atomic bool is_stopping;
+
+	ZSTD_CCtx *context;
+	struct spool_block *block; /* a copy, since traced processes can still write to the original */
+	struct chunk *chunk;
+};
+
+/* -ENOENT if the part has no spool. */
+int collector_open(struct collector *collector, const struct place *place, uint64_t max_size,
+		   struct tracerun_error *error);
+void collector_close(struct collector *collector);
+
+/* Drains blocks as they are sealed, until collector_stop is called from another thread. */
+void collector_run(struct collector *collector);
+void collector_stop(struct collector *collector);
+
+enum drain { DRAIN_SEALED, DRAIN_DEAD_OWNERS, DRAIN_ALL };
+void collector_drain(struct collector *collector, enum drain extent);
+
+/* For definitions of the collector's own. Closing the writer appends them to the part's. */
+struct stream_writer *collector_definitions_open(struct collector *collector);
+int collector_definitions_close(struct collector *collector, struct stream_writer *writer);

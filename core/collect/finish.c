@@ -1,0 +1,153 @@
+#include "core/collect/finish.h"
+
+#include "format/read/trace.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+/* Where the file system has no locks, the owners of open blocks are all there is to go by. */
+static bool owners_are_gone(struct collector *collector)
+{
+	collector_drain(collector, DRAIN_DEAD_OWNERS);
+	for (guint index = 0; index < collector->owner_pids->len; index++)
+		if (g_array_index(collector->owner_pids, pid_t, index))
+			return false;
+	return true;
+}
+
+bool collector_await_solitude(struct collector *collector, unsigned patience_ms)
+{
+	struct spool_control *control = &collector->spool->control;
+	gint64 deadline = g_get_monotonic_time() + patience_ms * 1000L;
+
+	for (;; g_usleep(2000)) {
+		bool is_late = g_get_monotonic_time() >= deadline;
+		bool is_alone = flock(collector->spool_fd, LOCK_EX | LOCK_NB) == 0 ||
+				(errno != EWOULDBLOCK && owners_are_gone(collector));
+
+		/* A launch that is still expected by now is of a program that will never come. */
+		is_alone = is_alone && (is_late || !control->launches);
+		if (is_alone)
+			control->closed = true;
+		flock(collector->spool_fd, LOCK_UN);
+		if (is_alone || is_late)
+			return is_alone;
+		collector_drain(collector, DRAIN_SEALED);
+	}
+}
+
+/* On a full disk, the spool's own free blocks are the space that packing the rest needs. */
+static void spool_empty(struct collector *collector)
+{
+	uint32_t freed;
+
+	do {
+		for (uint32_t index = 1; collector->write_error && index < collector->owner_pids->len; index++)
+			if (collector->spool->states[index] == BLOCK_FREE)
+				fallocate(collector->spool_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+					  (off_t)index * BLOCK_SIZE, BLOCK_SIZE);
+		freed = collector->spool->control.blocks_freed;
+		collector->write_error = 0;
+		collector_drain(collector, DRAIN_ALL);
+	} while (collector->write_error && freed != collector->spool->control.blocks_freed);
+}
+
+static int offset_order(const void *a, const void *b)
+{
+	return ORDER((uintptr_t)a, (uintptr_t)b);
+}
+
+static void module_names_write(struct stream_writer *writer, const struct tracerun_trace *trace,
+			       const struct module *module)
+{
+	g_autoptr(GList) sites = g_list_sort(g_hash_table_get_keys(module->sites), offset_order);
+	GHashTableIter variables;
+	void *offset, *value;
+
+	WRITE_DEFINITION(writer, 0, symbol_module, module->path, module->build_id);
+	for (const GList *at = sites; at; at = at->next) {
+		const struct tracerun_site *site =
+			tracerun_site(trace, GPOINTER_TO_UINT(g_hash_table_lookup(module->sites, at->data)));
+
+		for (const struct tracerun_frame *frame = site->frames; frame < site->frames + site->frame_count;
+		     frame++)
+			if (frame->function || frame->file || site->frame_count > 1)
+				WRITE_DEFINITION(writer, 0, symbol_frame, site->offset, frame->function, frame->file,
+						 frame->line);
+	}
+	for (g_hash_table_iter_init(&variables, module->variables);
+	     g_hash_table_iter_next(&variables, &offset, &value);) {
+		const struct variable_name *name = value;
+
+		if (name->text)
+			WRITE_DEFINITION(writer, 0, symbol_variable, (uintptr_t)offset, name->symbol,
+					 name->displacement);
+	}
+}
+
+static int file_close(struct collector *collector, struct stream_writer *writer, const char *name)
+{
+	g_autoptr(GByteArray) bytes = writer->out;
+
+	stream_writer_close(writer);
+	return shelf_replace(&collector->shelf, name, bytes);
+}
+
+static int names_store(struct collector *collector, const struct tracerun_trace *trace)
+{
+	struct stream_writer *writer = collector_definitions_open(collector);
+
+	for (guint id = 1; id < trace->modules->len; id++)
+		module_names_write(writer, trace, trace->modules->pdata[id]);
+	return file_close(collector, writer, FILE_SYMBOLS);
+}
+
+static int index_store(struct collector *collector)
+{
+	struct stream_writer *writer = collector_definitions_open(collector);
+	g_autoptr(GPtrArray) names = directory_list(collector->path);
+	const struct spool_loss *losses = collector->spool->control.losses;
+	struct stat status;
+
+	for (int cause = 0; cause < LOSS_CAUSES; cause++)
+		if (losses[cause].count)
+			WRITE_DEFINITION(writer, 0, loss, cause, losses[cause].count, losses[cause].first_time);
+	for (guint i = 0; names && i < names->len; i++)
+		if (is_chunk_file(names->pdata[i]) &&
+		    fstatat(collector->place->part_fd, names->pdata[i], &status, 0) == 0)
+			WRITE_DEFINITION(writer, 0, file, names->pdata[i], status.st_size);
+	WRITE_DEFINITION(writer, 0, file, "", 0); /* shows that the index itself is whole */
+	return file_close(collector, writer, FILE_INDEX);
+}
+
+int collector_finish(struct collector *collector, bool is_alone, bool may_download, struct tracerun_trace **view,
+		     struct tracerun_error *error)
+{
+	const struct place *place = collector->place;
+
+	if (is_alone)
+		spool_empty(collector);
+	else
+		collector_drain(collector, DRAIN_SEALED);
+
+	int result = trace_open(view, place->trace, place->name, error);
+
+	if (result < 0)
+		return result;
+	(*view)->may_download = may_download;
+	if ((result = tracerun_init_processes(*view, error)) < 0)
+		return result;
+	if (collector->is_damaged || tracerun_header(*view)->damaged)
+		return fail(error, -EBADMSG, "%s: is damaged, so its spool is kept; the rest can be read",
+			    collector->path);
+	result = collector->write_error ?: names_store(collector, *view);
+	if (result == 0 && is_alone && (result = index_store(collector)) == 0)
+		spool_remove(place->part_fd);
+	if (result < 0)
+		fail(error, result,
+		     "%s: cannot be packed: %s; it can be read as it is, and finished with: tracerun --collect %s",
+		     collector->path, g_strerror(-result), place->trace);
+	return result;
+}

@@ -1,0 +1,189 @@
+#include "core/collect/place.h"
+
+#include "format/files.h"
+#include "format/part.h"
+#include "format/spool.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAIN_PART "main" PART_SUFFIX
+#define RANK_PREFIX "rank-"
+
+static int directory_fail(struct tracerun_error *error, int code, const char *path)
+{
+	if (code == -ELOOP)
+		return fail(error, code,
+			    "%s: is a symbolic link, which tracerun does not write through; name its target", path);
+	if (code == -EPERM)
+		return fail(error, code, "%s: belongs to another user, who could replace the trace's files", path);
+	return fail(error, code, "%s: %s", path, g_strerror(-code));
+}
+
+int place_enter(struct place *place, const char *trace, const char *name, struct tracerun_error *error)
+{
+	g_autofree char *path = g_build_filename(trace, name, NULL);
+
+	*place = (struct place){g_strdup(trace), g_strdup(name), directory_open_own(AT_FDCWD, trace), -1, false};
+	if (place->trace_fd < 0)
+		return directory_fail(error, place->trace_fd, trace);
+	place->part_fd = directory_open_own(place->trace_fd, name);
+	if (place->part_fd < 0)
+		return directory_fail(error, place->part_fd, path);
+	if (flock(place->part_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		return fail(error, -EBUSY, "%s: another tracerun is still writing it", path);
+	return 0;
+}
+
+void place_leave(struct place *place)
+{
+	descriptor_close(&place->part_fd);
+	descriptor_close(&place->trace_fd);
+	g_free(place->trace);
+	g_free(place->name);
+	*place = (struct place){.trace_fd = -1, .part_fd = -1};
+}
+
+static bool file_starts_with(int directory, const char *name, void *start, size_t size)
+{
+	SCOPED_FD fd = openat(directory, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return read_exactly(fd, start, size, 0);
+}
+
+void spool_remove(int part_fd)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(part_fd, FILE_SPOOL, target, sizeof(target) - 1);
+	uint64_t magic;
+
+	target[MAX(length, 0)] = '\0';
+	if (length > 0 && file_starts_with(part_fd, target, &magic, sizeof(magic)) && magic == SPOOL_MAGIC)
+		unlinkat(part_fd, target, 0);
+	unlinkat(part_fd, FILE_SPOOL, 0);
+}
+
+/* Removes only files of the names that tracerun writes. */
+static int part_remove(const struct place *place)
+{
+	g_autofree char *path = g_build_filename(place->trace, place->name, NULL);
+	g_autoptr(GPtrArray) names = directory_list(path);
+
+	spool_remove(place->part_fd);
+	for (guint i = 0; names && i < names->len; i++) {
+		const char *name = names->pdata[i];
+
+		if (is_chunk_file(name) || strcmp(name, FILE_HEADER) == 0 || strcmp(name, FILE_UNFINISHED) == 0)
+			unlinkat(place->part_fd, name, 0);
+	}
+	return unlinkat(place->trace_fd, place->name, AT_REMOVEDIR) < 0 ? -errno : 0;
+}
+
+void place_abandon(const struct place *place)
+{
+	part_remove(place);
+	if (place->made_trace)
+		rmdir(place->trace);
+}
+
+static int earlier_part_clear(const char *trace, const char *name, bool force, struct tracerun_error *error)
+{
+	struct place earlier;
+
+	if (!force)
+		return fail(error, -EEXIST,
+			    "%s: already holds a trace; choose another --output, or replace it with --force", trace);
+
+	int result = place_enter(&earlier, trace, name, error);
+
+	if (result == 0 && (result = part_remove(&earlier)) < 0)
+		fail(error, result, "%s/%s: cannot be replaced: %s", trace, name,
+		     result == -ENOTEMPTY ? "it holds files that tracerun did not write" : g_strerror(-result));
+	place_leave(&earlier);
+	return result;
+}
+
+static bool is_part_name(const char *name)
+{
+	return g_str_has_suffix(name, PART_SUFFIX) &&
+	       (strcmp(name, MAIN_PART) == 0 || g_str_has_prefix(name, RANK_PREFIX) || g_str_has_prefix(name, "pid-"));
+}
+
+static bool belongs_to_another_rank(const char *name, const struct job *job)
+{
+	gint64 rank = g_str_has_prefix(name, RANK_PREFIX) ? g_ascii_strtoll(name + strlen(RANK_PREFIX), NULL, 10) : -1;
+
+	return rank >= 0 && rank < job->size && rank != job->rank;
+}
+
+/* Each rank answers for its own part, and rank 0 also for those that are no rank's, so ranks never race. */
+static int earlier_run_clear(const char *trace, const char *own, const struct job *job, bool force,
+			     struct tracerun_error *error)
+{
+	g_autoptr(GPtrArray) names = job->rank <= 0 ? directory_list(trace) : NULL;
+	g_autofree char *own_path = g_build_filename(trace, own, NULL);
+	g_autofree char *main_path = g_build_filename(trace, MAIN_PART, NULL);
+	g_autofree char *first_path = g_build_filename(trace, RANK_PREFIX "0" PART_SUFFIX, FILE_HEADER, NULL);
+	struct part_header first;
+	int result = 0;
+
+	for (guint i = 0; names && i < names->len && result == 0; i++)
+		if (is_part_name(names->pdata[i]) && !belongs_to_another_rank(names->pdata[i], job))
+			result = earlier_part_clear(trace, names->pdata[i], force, error);
+	if (job->rank <= 0)
+		return result;
+
+	/* Without --force, a rank that the earlier run did not have must not add to its trace either. */
+	bool is_anothers =
+		access(main_path, F_OK) == 0 || (file_starts_with(AT_FDCWD, first_path, &first, sizeof(first)) &&
+						 strncmp(first.job, job->id, sizeof(job->id)) != 0);
+
+	return access(own_path, F_OK) == 0 || (is_anothers && !force) ? earlier_part_clear(trace, own, force, error)
+								      : 0;
+}
+
+static int part_make(struct place *place, const char *trace, const char *name, const struct part_request *request,
+		     struct tracerun_error *error)
+{
+	int result = place_enter(place, trace, name, error);
+
+	if (result < 0)
+		return result;
+
+	SCOPED_FD spool = part_create(place->part_fd, request);
+
+	if (spool >= 0)
+		return 0;
+	part_remove(place);
+	return fail(error, spool, "%s: cannot make the spool: %s", request->spool_path ?: trace,
+		    spool == -EFBIG ? "the file size limit (ulimit -f) is below 384 KiB" : g_strerror(-spool));
+}
+
+int place_claim(struct place *place, const char *trace, const struct job *job, bool force,
+		const struct part_request *request, struct tracerun_error *error)
+{
+	g_autofree char *name =
+		job->rank < 0 ? g_strdup(MAIN_PART) : g_strdup_printf(RANK_PREFIX "%d" PART_SUFFIX, job->rank);
+	bool is_new = access(trace, F_OK) < 0;
+
+	*place = (struct place){.trace_fd = -1, .part_fd = -1};
+	if (is_new && g_mkdir_with_parents(trace, 0700) < 0 && !g_file_test(trace, G_FILE_TEST_IS_SYMLINK))
+		return directory_fail(error, errno == EPERM ? -EACCES : -errno, trace);
+
+	SCOPED_FD directory = directory_open_own(AT_FDCWD, trace);
+	int result = directory < 0 ? directory_fail(error, directory, trace)
+				   : earlier_run_clear(trace, name, job, force, error);
+
+	if (result == 0 && mkdirat(directory, name, 0700) < 0)
+		result = errno == EEXIST ? earlier_part_clear(trace, name, false, error)
+					 : directory_fail(error, -errno, trace);
+	if (result == 0)
+		result = part_make(place, trace, name, request, error);
+	place->made_trace = is_new && job->rank < 0;
+	if (result < 0 && place->made_trace)
+		rmdir(trace);
+	return result;
+}

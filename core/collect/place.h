@@ -1,0 +1,25 @@
+/* A launcher's place in a trace directory: its part. */
+#pragma once
+
+#include "core/collect/job.h"
+#include "core/record/create.h"
+#include "format/error.h"
+
+struct place {
+	char *trace; /* the path */
+	char *name;  /* of the part */
+	int trace_fd, part_fd;
+	bool made_trace;
+};
+
+/* Makes the directory if need be, and a new part in it with a header and a spool. */
+int place_claim(struct place *place, const char *trace, const struct job *job, bool force,
+		const struct part_request *request, struct tracerun_error *error);
+/* Opens a part that exists. -EBUSY if a collector is at work in it. */
+int place_enter(struct place *place, const char *trace, const char *name, struct tracerun_error *error);
+/* Takes back what place_claim made. */
+void place_abandon(const struct place *place);
+void place_leave(struct place *place);
+
+/* Also where it is a link to another directory. */
+void spool_remove(int part_fd);

@@ -1,0 +1,63 @@
+# What every bats file loads. A test runs in an empty directory of its own, with the built commands on its PATH.
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=${TRACERUN_BUILD:-$ROOT/build}
+PROGRAMS=$ROOT/tests/programs
+export PATH=$BUILD/bin:$PATH
+export BATS_TEST_TIMEOUT=120
+unset "${!TRACERUN_O@}" "${!TRACERUN_M@}" "${!TRACERUN_S@}" LD_PRELOAD
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# compile SOURCE [FLAG...]: builds tests/programs/SOURCE into the current directory. $COMPILER overrides the compiler.
+compile() {
+	local name compiler=cc
+	name=$(basename "${1%.*}")
+	[[ $1 != *.cpp ]] || compiler=c++
+	${COMPILER:-$compiler} -O2 -g -D_GNU_SOURCE -pthread -I"$ROOT" "$PROGRAMS/$1" -o "$name" "${@:2}"
+}
+
+# record [OPTION...] PROGRAM [ARG...]: traces into ./out.trace, which the readers then find by themselves.
+record() {
+	tracerun -q --force -o out.trace "$@"
+}
+
+# events FILTER [TRACEDUMP_OPTION...]: applies a jq filter to the array of events.
+events() {
+	tracedump --json "${@:2}" out.trace | jq -cs "$1"
+}
+
+# info FILTER: applies a jq filter to the headers.
+info() {
+	tracedump --info --json out.trace 2>/dev/null | jq -c "$1"
+}
+
+# count EVENT [TRACEDUMP_OPTION...]
+count() {
+	tracedump --event "$@" out.trace | wc -l
+}
+
+same() {
+	[[ $1 == "$2" ]] || {
+		printf 'got:    %s\nwanted: %s\n' "$1" "$2" >&2
+		return 1
+	}
+}
+
+contains() {
+	[[ $1 == *"$2"* ]] || {
+		printf 'got:    %s\nwanted it to contain: %s\n' "$1" "$2" >&2
+		return 1
+	}
+}
+
+# need COMMAND...: skips the test, visibly, if one is not installed.
+need() {
+	local command
+	for command; do
+		command -v "$command" >/dev/null || skip "$command is not installed"
+	done
+}

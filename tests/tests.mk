@@ -1,0 +1,42 @@
+# The tests and the lint. Each tests/unit/*.c is a cmocka program, and each tests/*.bats runs the commands.
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
+SUPPORT_OBJECTS := $(call objects,tests/support/*.c)
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: test unit-tests portable sanitized lint format
+
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(ARCHIVE)
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(TOOL_LIBS)
+
+unit-tests: $(UNIT_TESTS)
+
+portable:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/portable PORTABLE=1 all
+
+sanitized:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit-tests
+
+test: all portable sanitized
+	@TRACERUN_BUILD=$(abspath $(BUILD)) tests/run
+
+tracked = $(shell find cli core docs format preload tests -type f \( $(1) \) 2>/dev/null | sort)
+C_SOURCES = $(call tracked,-name '*.c' -o -name '*.cpp')
+SHELL_SCRIPTS = .ci/run $(call tracked,-name '*.bats' -o -name '*.bash' -o -perm -100 ! -name '*.py')
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(C_SOURCES))
+
+format:
+	clang-format -i $(C_SOURCES) $(call tracked,-name '*.h')
+
+lint: $(TIDY_STAMPS)
+	@clang-format --dry-run -Werror $(C_SOURCES) $(call tracked,-name '*.h')
+	@shellcheck -x $(SHELL_SCRIPTS)
+	@mandoc -Tlint -Wwarning man/*.[1-9]
+
+# A file that needs more flags sets TIDY_FLAGS on its stamp.
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	$(call say,TIDY)
+	$(Q)clang-tidy --quiet $< -- $(if $(filter %.cpp,$<),-std=c++17 -fsized-deallocation \
+		$(filter-out -std=%,$(PROJECT_FLAGS)),$(PROJECT_FLAGS)) -fexceptions $(TIDY_FLAGS) 2>/dev/null
+	@touch $@
