@@ -45,6 +45,7 @@ void process_free(void *data)
 
 	g_string_free(process->command, true);
 	g_ptr_array_unref(process->threads);
+	g_array_unref(process->resident);
 	g_hash_table_unref(process->thread_names);
 	g_hash_table_unref(process->variables);
 	g_free(process);
@@ -65,6 +66,7 @@ struct process *process_of(struct tracerun_trace *trace, struct part *part, uint
 		.part = part,
 		.command = g_string_new(NULL),
 		.threads = g_ptr_array_new(),
+		.resident = g_array_new(false, false, sizeof(struct tracerun_resident)),
 		.thread_names = number_table_new((GDestroyNotify)g_array_unref),
 		.variables = number_table_new((GDestroyNotify)g_array_unref),
 	};
@@ -112,6 +114,11 @@ void process_describe(struct tracerun_trace *trace, struct part *part, const str
 	} else if (definition->type == DEFINITION_variable) {
 		dated_add(process->variables, as->variable.address, definition->time,
 			  variable_unify(trace, id_resolve(part, as->variable.module, ID_MODULE), as->variable.offset));
+	} else if (definition->type == DEFINITION_resident) {
+		struct tracerun_resident sample = {definition->time, as->resident.bytes, as->resident.anonymous_bytes,
+						   as->resident.shared_bytes};
+
+		g_array_append_val(process->resident, sample);
 	} else if (definition->type == DEFINITION_exited) {
 		public->ending = TRACERUN_ENDING_EXIT;
 	} else if (definition->type == DEFINITION_warning) {
@@ -212,6 +219,13 @@ static void process_sum_up(struct process *process)
 	threads_name(process);
 	public->threads = (const struct tracerun_thread *const *)process->threads->pdata;
 	public->thread_count = process->threads->len;
+	public->resident = (const struct tracerun_resident *)process->resident->data;
+	public->resident_count = process->resident->len;
+	for (guint i = 0; i < process->resident->len; i++) {
+		uint64_t *time = &g_array_index(process->resident, struct tracerun_resident, i).time_ns;
+
+		*time = timeline_ns(timeline, *time);
+	}
 	public->command =
 		process->command->len || !public->forked_from ? process->command->str : public->forked_from->command;
 	public->fork_ns = public->forked_from ? timeline_ns(timeline, process->fork_time) : 0;

@@ -98,6 +98,7 @@ struct process {
 	uint64_t begin_time, fork_time; /* in ticks */
 	GString *command;
 	GPtrArray *threads;
+	GArray *resident;	  /* its times are ticks until the process is summed up */
 	GHashTable *thread_names; /* tid to a GArray of names */
 	GHashTable *variables;	  /* address to a GArray of variables */
 };

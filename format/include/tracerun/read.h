@@ -48,6 +48,12 @@ enum tracerun_ending {
 	TRACERUN_ENDING_SIGNAL, /* known only for the process that the launcher started */
 };
 
+/* The launcher's look at a process's resident memory. The tracer's own buffers are part of the file-backed rest. */
+struct tracerun_resident {
+	uint64_t time_ns;
+	uint64_t bytes, anonymous_bytes, shared_bytes;
+};
+
 /* One program image: an exec begins a new one with the same pid. */
 struct tracerun_process {
 	uint32_t index;
@@ -65,6 +71,8 @@ struct tracerun_process {
 	int32_t signal;
 	uint32_t thread_count;
 	const struct tracerun_thread *const *threads;
+	uint32_t resident_count;
+	const struct tracerun_resident *resident; /* in time order; none if the process was brief, or had no launcher */
 };
 
 struct tracerun_thread {
