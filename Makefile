@@ -87,9 +87,12 @@ $(ARCHIVE): $(ARCHIVE_OBJECTS)
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) rcs --thin $@ $^
 
+# Analyses register themselves, so nothing would pull them out of the archive.
+$(BUILD)/bin/tracereport: $(call objects,core/analysis/*.c)
+
 $(COMMANDS): $(BUILD)/bin/%: $(BUILD)/obj/cli/%.o $(ARCHIVE)
 	$(call say,LD)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(TOOL_LIBS)
 
 $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) format/exports.map
 	$(call say,LD)

@@ -10,7 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SWEEP_INTERVAL_US = 100000 };
+/* A sweep looks for dead processes and samples the others' memory. It comes often at first, for the sake of short runs.
+ */
+enum { SWEEP_MIN_US = 10000, SWEEP_MAX_US = 200000, SAMPLES_KEPT_US = 2000000 };
 
 int collector_open(struct collector *collector, const struct place *place, uint64_t max_size,
 		   struct tracerun_error *error)
@@ -37,7 +39,7 @@ int collector_open(struct collector *collector, const struct place *place, uint6
 		.capacity = MIN(spool->control.capacity, SPOOL_BLOCKS_MAX),
 		.max_size = max_size,
 		.cut_streams = g_hash_table_new(NULL, NULL),
-		.owner_pids = g_array_new(false, true, sizeof(pid_t)),
+		.holders = g_array_new(false, true, sizeof(struct block_holder)),
 		.context = ZSTD_createCCtx(),
 		.block = g_new(struct spool_block, 1),
 		.chunk = g_new(struct chunk, 1),
@@ -51,7 +53,7 @@ void collector_close(struct collector *collector)
 	g_free(collector->chunk);
 	g_free(collector->block);
 	ZSTD_freeCCtx(collector->context);
-	g_array_unref(collector->owner_pids);
+	g_array_unref(collector->holders);
 	g_hash_table_unref(collector->cut_streams);
 	shelf_close(&collector->shelf);
 	munmap(collector->spool, BLOCK_SIZE);
@@ -118,18 +120,19 @@ static void block_collect(struct collector *collector, uint32_t index, bool owne
 		return;
 	if (owner_is_gone || collector->block->last)
 		shelf_end_stream(&collector->shelf, collector->block->info.owner.stream);
-	g_array_index(collector->owner_pids, pid_t, index) = 0;
+	g_array_index(collector->holders, struct block_holder, index) = (struct block_holder){0};
 	collector->spool->states[index] = BLOCK_FREE;
 	collector->spool->control.blocks_freed++;
 }
 
 static bool owner_is_dead(struct collector *collector, uint32_t index)
 {
-	pid_t *pid = &g_array_index(collector->owner_pids, pid_t, index);
+	struct block_holder *holder = &g_array_index(collector->holders, struct block_holder, index);
+	const struct spool_block *block = collector->block;
 
-	if (!*pid && block_read(collector, index, &collector->block->pid, sizeof(collector->block->pid)))
-		*pid = (pid_t)collector->block->pid;
-	return *pid > 0 && kill(*pid, 0) < 0 && errno == ESRCH;
+	if (!holder->process && block_read(collector, index, block->header, sizeof(block->header)))
+		*holder = (struct block_holder){(pid_t)block->pid, block->info.owner.process};
+	return holder->pid > 0 && kill(holder->pid, 0) < 0 && errno == ESRCH;
 }
 
 struct waiting_block {
@@ -151,7 +154,7 @@ void collector_drain(struct collector *collector, enum drain extent)
 	g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(struct waiting_block));
 	const struct block_owner *owner = &collector->block->info.owner;
 
-	g_array_set_size(collector->owner_pids, MAX(used, collector->owner_pids->len));
+	g_array_set_size(collector->holders, MAX(used, collector->holders->len));
 	for (uint32_t index = 1; index < used; index++) {
 		uint8_t state = collector->spool->states[index];
 
@@ -170,24 +173,39 @@ void collector_drain(struct collector *collector, enum drain extent)
 			      g_array_index(waiting, struct waiting_block, i).is_open);
 }
 
-void collector_run(struct collector *collector)
+/* Sweeps and drains until `until`, or until told to stop. */
+static void collector_serve(struct collector *collector, gint64 start, gint64 until, GHashTable **resident_sizes)
 {
 	struct spool_control *control = &collector->spool->control;
-	gint64 next_sweep = g_get_monotonic_time() + SWEEP_INTERVAL_US;
+	struct stream_writer *samples = collector_definitions_open(collector);
+	gint64 now = g_get_monotonic_time(), next_sweep = now + SWEEP_MIN_US;
 
-	for (uint32_t rung = control->doorbell; !collector->is_stopping; rung = control->doorbell) {
-		gint64 now = g_get_monotonic_time();
+	for (uint32_t rung = control->doorbell; !collector->is_stopping && now < until; rung = control->doorbell) {
+		now = g_get_monotonic_time();
+
 		bool sweeps = now >= next_sweep;
 
-		if (sweeps)
-			next_sweep = now + SWEEP_INTERVAL_US;
 		/* Once the disk is full, trying again only makes sense at the end. */
 		if (!collector->write_error)
 			collector_drain(collector, sweeps ? DRAIN_DEAD_OWNERS : DRAIN_SEALED);
+		if (sweeps && !control->stopped)
+			resident_sample(resident_sizes, collector->holders, samples);
+		if (sweeps)
+			next_sweep = now + CLAMP((now - start) / 32, SWEEP_MIN_US, SWEEP_MAX_US);
 		control->collector_asleep = true;
 		syscall(SYS_futex, &control->doorbell, FUTEX_WAIT, rung,
 			&(struct timespec){.tv_nsec = (next_sweep - now) * 1000}, NULL, 0);
 	}
+	collector_definitions_close(collector, samples);
+}
+
+void collector_run(struct collector *collector)
+{
+	g_autoptr(GHashTable) resident_sizes = NULL;
+	gint64 start = g_get_monotonic_time();
+
+	while (!collector->is_stopping)
+		collector_serve(collector, start, g_get_monotonic_time() + SAMPLES_KEPT_US, &resident_sizes);
 }
 
 void collector_stop(struct collector *collector)
@@ -209,5 +227,5 @@ int collector_definitions_close(struct collector *collector, struct stream_write
 	g_autoptr(GByteArray) bytes = writer->out;
 
 	stream_writer_close(writer);
-	return shelf_append(&collector->shelf, FILE_DEFINITIONS, bytes->data, bytes->len);
+	return bytes->len ? shelf_append(&collector->shelf, FILE_DEFINITIONS, bytes->data, bytes->len) : 0;
 }

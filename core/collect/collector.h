@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/collect/place.h"
+#include "core/collect/resident.h"
 #include "core/collect/shelf.h"
 #include "format/spool.h"
 #include "format/writer.h"
@@ -20,7 +21,7 @@ struct collector {
 	GHashTable *cut_streams; /* those that have lost a block to max_size */
 	int write_error;	 /* the last */
 	bool is_damaged;	 /* a block's header made no sense */
-	GArray *owner_pids;	 /* of open blocks, by index; 0 until read */
+	GArray *holders;	 /* of open blocks, by index; blank until read */
 	_Atomic bool is_stopping;
 
 	ZSTD_CCtx *context;

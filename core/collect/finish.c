@@ -11,8 +11,8 @@
 static bool owners_are_gone(struct collector *collector)
 {
 	collector_drain(collector, DRAIN_DEAD_OWNERS);
-	for (guint index = 0; index < collector->owner_pids->len; index++)
-		if (g_array_index(collector->owner_pids, pid_t, index))
+	for (guint index = 0; index < collector->holders->len; index++)
+		if (g_array_index(collector->holders, struct block_holder, index).process)
 			return false;
 	return true;
 }
@@ -44,7 +44,7 @@ static void spool_empty(struct collector *collector)
 	uint32_t freed;
 
 	do {
-		for (uint32_t index = 1; collector->write_error && index < collector->owner_pids->len; index++)
+		for (uint32_t index = 1; collector->write_error && index < collector->holders->len; index++)
 			if (collector->spool->states[index] == BLOCK_FREE)
 				fallocate(collector->spool_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 					  (off_t)index * BLOCK_SIZE, BLOCK_SIZE);

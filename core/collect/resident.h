@@ -1,0 +1,13 @@
+/* Samples the resident memory of traced processes from outside, which costs them nothing. */
+#pragma once
+
+#include "format/writer.h"
+
+/* The owner of an open block. */
+struct block_holder {
+	pid_t pid; /* 0 if unknown */
+	uint32_t process;
+};
+
+/* Writes a definition for each of the processes whose memory has changed noticeably. `*last_sizes` starts null. */
+void resident_sample(GHashTable **last_sizes, const GArray *holders, struct stream_writer *writer);
