@@ -1,0 +1,66 @@
+/* Replays a trace through callbacks. See libtracerun-replay(3). */
+#ifndef TRACERUN_REPLAY_H
+#define TRACERUN_REPLAY_H
+
+#include <tracerun/read.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* A set of subscriptions, which share one read of the trace. Close it before the trace. */
+struct tracerun_replay;
+
+int tracerun_replay_open(struct tracerun_replay **out, struct tracerun_trace *trace, struct tracerun_error *error);
+void tracerun_replay_close(struct tracerun_replay *replay);
+struct tracerun_trace *tracerun_replay_trace(const struct tracerun_replay *replay);
+
+/* Subscribe before the run. An event's callbacks are called in the order of their subscriptions. */
+typedef void tracerun_callback(struct tracerun_replay *replay, const struct tracerun_event *event, void *data);
+void tracerun_on(struct tracerun_replay *replay, enum tracerun_event_type type, tracerun_callback *callback,
+		 void *data);
+
+/* Called once the events have run out, in the order of subscription. */
+typedef void tracerun_hook(struct tracerun_replay *replay, void *data);
+void tracerun_on_finish(struct tracerun_replay *replay, tracerun_hook *hook, void *data);
+/* Called every few thousand events. */
+void tracerun_on_progress(struct tracerun_replay *replay, tracerun_hook *hook, void *data);
+
+/*
+ * Reads the events that have subscribers. `options` may be null; it chooses the direction, the threads and the time
+ * range as it does for a cursor, and its `types` are ignored.
+ */
+int tracerun_replay_run(struct tracerun_replay *replay, const struct tracerun_options *options,
+			struct tracerun_error *error);
+/* From a callback: ends the run after this event. The finish hooks are still called. */
+void tracerun_replay_stop(struct tracerun_replay *replay);
+/* The current event's time; in a finish hook, the time at which the run ended. */
+uint64_t tracerun_replay_time(const struct tracerun_replay *replay);
+bool tracerun_replay_is_backward(const struct tracerun_replay *replay);
+
+/* A pass is a set of callbacks with their state, which others can build on. Its address is its identity. */
+struct tracerun_pass {
+	void *(*attach)(struct tracerun_replay *replay); /* subscribes, and returns the state */
+	void (*release)(void *state);			 /* when the replay is closed; may be null */
+};
+/* Attaches the pass unless it is attached, and returns its state. Callbacks subscribed later see that up to date. */
+void *tracerun_require(struct tracerun_replay *replay, const struct tracerun_pass *pass);
+
+/* A kind of event that callbacks raise. Its address is its identity. */
+struct tracerun_topic {
+	const struct tracerun_pass *source; /* attached for the first subscriber; may be null */
+};
+typedef void tracerun_listener(struct tracerun_replay *replay, const void *payload, void *data);
+void tracerun_on_raised(struct tracerun_replay *replay, const struct tracerun_topic *topic, tracerun_listener *listener,
+			void *data);
+/* Calls the topic's listeners at once. */
+void tracerun_raise(struct tracerun_replay *replay, const struct tracerun_topic *topic, const void *payload);
+bool tracerun_has_listeners(const struct tracerun_replay *replay, const struct tracerun_topic *topic);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif
