@@ -1,3 +1,4 @@
+#define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_compressSequences */
 #include "format/chunk.h"
 
 #include <glib.h>
@@ -15,14 +16,28 @@ static uint64_t payload_hash(const struct chunk *chunk)
 	return XXH3_64bits(chunk->payload, chunk_size(&chunk->header) - sizeof(chunk->header));
 }
 
-static uint32_t column_pack(ZSTD_CCtx *context, uint8_t *out, const uint8_t *column, size_t size)
+/* The output always has room, so only a lack of memory can fail. */
+static uint32_t size_or_abort(size_t result)
 {
-	size_t packed = ZSTD_compressCCtx(context, out, ZSTD_COMPRESSBOUND(size), column, size, COMPRESSION_LEVEL);
+	if (ZSTD_isError(result))
+		g_error("cannot compress: %s", ZSTD_getErrorName(result));
+	return result;
+}
 
-	/* The output always has room, so only a lack of memory gets here. */
-	if (ZSTD_isError(packed))
-		g_error("cannot compress: %s", ZSTD_getErrorName(packed));
-	return packed;
+static uint32_t fields_pack(ZSTD_CCtx *context, uint8_t *out, const uint8_t *fields, size_t size)
+{
+	return size_or_abort(
+		ZSTD_compressCCtx(context, out, ZSTD_COMPRESSBOUND(size), fields, size, COMPRESSION_LEVEL));
+}
+
+/* Matches in times are chance, and searching for them takes two thirds of the time: give zstd none, so it only codes.
+ */
+static uint32_t times_pack(ZSTD_CCtx *context, uint8_t *out, const uint8_t *times, size_t size)
+{
+	ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	return size_or_abort(
+		ZSTD_compressSequences(context, out, ZSTD_COMPRESSBOUND(size), &(ZSTD_Sequence){0}, 0, times, size));
 }
 
 void chunk_pack(struct chunk *chunk, ZSTD_CCtx *context, const struct block_info *info, const uint8_t *fields,
@@ -31,9 +46,9 @@ void chunk_pack(struct chunk *chunk, ZSTD_CCtx *context, const struct block_info
 	struct chunk_header *header = &chunk->header;
 
 	*header = (struct chunk_header){.magic = CHUNK_MAGIC, .info = *info};
-	header->packed_fields_size = column_pack(context, chunk->payload, fields, info->extent.fields_size);
+	header->packed_fields_size = fields_pack(context, chunk->payload, fields, info->extent.fields_size);
 	header->packed_times_size =
-		column_pack(context, chunk->payload + header->packed_fields_size, times, info->extent.times_size);
+		times_pack(context, chunk->payload + header->packed_fields_size, times, info->extent.times_size);
 	header->payload_hash = payload_hash(chunk);
 	header->header_hash = header_hash(header);
 }

@@ -8,7 +8,7 @@
 
 struct spool_control;
 
-extern bool clock_counts_cycles;
+extern __attribute__((visibility("hidden"))) bool clock_counts_cycles;
 
 /* The kind of clock for a new part. */
 enum clock_kind clock_choose(void);

@@ -116,7 +116,7 @@ struct recorder *pool_take(void)
 	recorder->unreported_losses = 0;
 	recorder->undefined = LOSS_NONE;
 	recorder->start_stack = 0;
-	recorder->walker.depth = 0;
+	walker_forget(&recorder->walker);
 	recorder->events = (struct channel){
 		.owner = {.stream = stream, .process = gate.process, .channel = CHANNEL_EVENTS, .thread = stream}};
 	if (!recorder->definitions.owner.stream)

@@ -30,7 +30,7 @@ static void recorder_recover(struct recorder *recorder)
 {
 	channel_seal(&recorder->events, false);
 	channel_seal(&recorder->definitions, false);
-	recorder->walker.depth = 0;
+	walker_forget(&recorder->walker);
 	if (recorder->activity == RECORDER_EMITTING)
 		event_lose(recorder, LOSS_SIGNAL, clock_now());
 	recorder->activity = RECORDER_IDLE;

@@ -27,6 +27,9 @@ struct recorder {
 	uint32_t start_stack;
 };
 
+/* Drops what the walker remembers of earlier stacks. */
+void walker_forget(struct walker *walker);
+
 /* The way in for a thread's first event, the first after a fork, and one in a signal handler. May return null. */
 struct recorder *recorder_find(enum recorder_activity activity);
 

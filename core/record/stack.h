@@ -26,7 +26,7 @@ ALWAYS_INLINE struct recorder *stack_capture_begin(const void *object)
 		return NULL;
 	if (unlikely(recorder->unloads != unloads)) {
 		recorder->unloads = unloads;
-		recorder->walker.depth = 0;
+		walker_forget(&recorder->walker);
 		memset(recorder->seen_objects, 0, sizeof(recorder->seen_objects));
 	}
 	if (object) {

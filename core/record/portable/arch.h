@@ -21,5 +21,5 @@ ALWAYS_INLINE void arch_clock_fence(void)
 }
 
 struct walker {
-	uint32_t depth;
+	char nothing; /* no walk helps the next */
 };

@@ -51,6 +51,11 @@ bool unwind_slowly(frame_visitor *visit, void *data)
 	return walk.reached_end;
 }
 
+void walker_forget(struct walker *walker)
+{
+	(void)walker;
+}
+
 uint32_t stack_capture(const void *wrapper_frame, const void *object)
 {
 	struct recorder *recorder = stack_capture_begin(object);

@@ -46,5 +46,7 @@ struct walker {
 	struct stack_check *checks;
 	struct fresh_frame *fresh; /* innermost first */
 	uint32_t depth, capacity;
+	struct recall *recall;
+	uint32_t recalled_checks, walks;
 	uintptr_t readable[READABLE_PAGES];
 };

@@ -7,12 +7,14 @@
 
 #include "core/record/kernel.h"
 #include "core/record/unwind.h"
+#include "core/record/x86_64/recall.h"
 #include "core/record/x86_64/rule.h"
 
 enum {
 	FIRST_CAPACITY = 64,
 	CHECKS_PER_FRAME = 3,
-	STACK_SWITCHES_MAX = 16, /* steps that do not move up the stack; more means that the rules loop */
+	WALKS_BEFORE_RECALL = 2000, /* most threads never make it worth its memory */
+	STACK_SWITCHES_MAX = 16,    /* steps that do not move up the stack; more means that the rules loop */
 };
 
 /* Old arrays are never unmapped: a walk that a signal handler has switched away from may come back to them. */
@@ -60,10 +62,6 @@ ALWAYS_INLINE bool word_read(struct walker *walker, uintptr_t address, uintptr_t
 	*value = *(const uintptr_t *)address;
 	return true;
 }
-
-struct registers {
-	uintptr_t sp, pc, fp;
-};
 
 /* Moves to the caller's frame. False at the end of the stack. */
 ALWAYS_INLINE bool frame_step(struct walker *walker, uint32_t rule, struct registers *at)
@@ -146,12 +144,9 @@ ALWAYS_INLINE size_t known_frame_seek(const struct walker *walker, size_t depth,
 
 	while (frame->sp < at->sp)
 		frame--;
-	*met = frame->sp == at->sp && frame->pc == at->pc && (!frame->fp_matters || frame->fp == at->fp);
+	*met = frame_is_at(frame, at);
 	if (*met) {
-		const struct stack_check *check = walker->checks + frame->last_check;
-
-		while (*check->slot == check->value)
-			check--;
+		const struct stack_check *check = checks_run(walker->checks + frame->last_check);
 		*met = check == walker->checks;
 		while (!*met && frame->last_check >= check - walker->checks)
 			frame--;
@@ -159,8 +154,7 @@ ALWAYS_INLINE size_t known_frame_seek(const struct walker *walker, size_t depth,
 	return frame - walker->known;
 }
 
-static __attribute__((noinline)) uint32_t walk_fresh_frames(struct recorder *recorder, struct registers at,
-							    size_t depth)
+ALWAYS_INLINE uint32_t walk_fresh_frames(struct recorder *recorder, struct registers at, size_t depth)
 {
 	struct walker *walker = &recorder->walker;
 	size_t count = 0;
@@ -185,21 +179,62 @@ static __attribute__((noinline)) uint32_t walk_fresh_frames(struct recorder *rec
 	return frames_append(recorder, depth, count);
 }
 
+/* A wrapper's frame starts with its caller's FP, and the return address. */
+ALWAYS_INLINE struct registers registers_of_caller(const uintptr_t *saved)
+{
+	return (struct registers){.sp = (uintptr_t)(saved + 2), .pc = saved[1], .fp = saved[0]};
+}
+
+static void recall_create(struct walker *walker)
+{
+	QUIET_SECTION;
+
+	walker->recalled_checks = 0;
+	walker->recall = kernel_allocate(sizeof(struct recall));
+}
+
+static __attribute__((noinline)) uint32_t stack_walk(struct recorder *recorder, const uintptr_t *saved,
+						     struct known_frame *vacancy)
+{
+	const struct registers at = registers_of_caller(saved);
+	struct walker *walker = &recorder->walker;
+	bool met;
+
+	if (unlikely(!walker->capacity) && !walker_grow(recorder, 0))
+		return 0;
+
+	size_t depth = known_frame_seek(walker, walker->depth, &at, &met);
+	uint32_t stack = met ? walker->known[walker->depth = depth].stack : walk_fresh_frames(recorder, at, depth);
+
+	/* A walk that failed or went the slow way has left some other stack as the previous one. */
+	if (vacancy && stack && walker->known[walker->depth].stack == stack &&
+	    frame_is_at(&walker->known[walker->depth], &at))
+		recall_keep(walker, vacancy);
+	else if (unlikely(!walker->recall && ++walker->walks == WALKS_BEFORE_RECALL))
+		recall_create(walker);
+	return stack;
+}
+
+void walker_forget(struct walker *walker)
+{
+	walker->depth = 0;
+	if (walker->recall && walker->recalled_checks)
+		recall_clear(walker);
+}
+
 uint32_t stack_capture(const void *wrapper_frame, const void *object)
 {
-	const uintptr_t *saved = wrapper_frame; /* the caller's FP, then the return address */
 	struct recorder *recorder = stack_capture_begin(object);
-	uint32_t stack = 0;
 
 	if (unlikely(!recorder))
 		return 0;
-	if (likely(recorder->walker.capacity) || walker_grow(recorder, 0)) {
-		struct registers at = {.sp = (uintptr_t)(saved + 2), .pc = saved[1], .fp = saved[0]};
-		bool met;
-		size_t depth = known_frame_seek(&recorder->walker, recorder->walker.depth, &at, &met);
 
-		stack = met ? recorder->walker.known[depth].stack : walk_fresh_frames(recorder, at, depth);
-	}
+	const struct registers at = registers_of_caller(wrapper_frame);
+	struct recall *recall = recorder->walker.recall;
+	struct known_frame *vacancy = NULL;
+	const struct known_frame *recalled = likely(recall) ? recall_find(recall, &at, &vacancy) : NULL;
+	uint32_t stack = likely(recalled) ? recalled->stack : stack_walk(recorder, wrapper_frame, vacancy);
+
 	recorder_leave(recorder);
 	return stack;
 }

@@ -1,0 +1,79 @@
+/*
+ * A thread that alternates between a few hundred stacks would step through their inner frames again and again.
+ * So a busy thread also keeps the checks that prove each recent stack, and tries those before walking at all.
+ */
+#pragma once
+
+#include "core/record/arch.h"
+
+#include <stdbool.h>
+
+struct registers {
+	uintptr_t sp, pc, fp;
+};
+
+enum { RECALL_BITS = 11, RECALL_CHECKS = 16384, RECALL_STACK_CHECKS = 128, RECALL_PROBES = 4 };
+
+struct recall {
+	struct known_frame frames[1 << RECALL_BITS]; /* each stack's innermost; last_check is in `checks` below */
+	struct stack_check checks[RECALL_CHECKS];
+};
+
+ALWAYS_INLINE bool frame_is_at(const struct known_frame *frame, const struct registers *at)
+{
+	return frame->sp == at->sp && frame->pc == at->pc && (!frame->fp_matters || frame->fp == at->fp);
+}
+
+/* The first check that fails, going down. Each run of checks lies on a sentinel that always does. */
+ALWAYS_INLINE const struct stack_check *checks_run(const struct stack_check *check)
+{
+	while (*check->slot == check->value)
+		check--;
+	return check;
+}
+
+/* The entry that proves the current stack; or else null, and in `*vacancy` where to keep it. */
+ALWAYS_INLINE const struct known_frame *recall_find(struct recall *recall, const struct registers *at,
+						    struct known_frame **vacancy)
+{
+	uint64_t hash = at->sp ^ at->pc << 20;
+
+	for (int probe = 0; probe < RECALL_PROBES; probe++) {
+		hash *= 0x9e3779b97f4a7c15ULL;
+
+		struct known_frame *frame = *vacancy = &recall->frames[hash >> (64 - RECALL_BITS)];
+
+		if (!frame_is_at(frame, at))
+			break;
+
+		const struct stack_check *failed = checks_run(recall->checks + frame->last_check);
+
+		if (failed->slot == recall->checks->slot)
+			return frame;
+		/* The word in which this stack differs says where to look next. */
+		hash ^= *failed->slot;
+	}
+	return NULL;
+}
+
+static inline void recall_clear(struct walker *walker)
+{
+	memset(walker->recall->frames, 0, sizeof(walker->recall->frames));
+	walker->recalled_checks = 0;
+}
+
+/* Keeps the walker's previous stack. */
+ALWAYS_INLINE void recall_keep(struct walker *walker, struct known_frame *vacancy)
+{
+	const struct known_frame *innermost = &walker->known[walker->depth];
+	uint32_t count = innermost->last_check + 1;
+
+	if (count > RECALL_STACK_CHECKS)
+		return;
+	if (unlikely(walker->recalled_checks + count > RECALL_CHECKS))
+		recall_clear(walker);
+	memcpy(walker->recall->checks + walker->recalled_checks, walker->checks, count * sizeof(struct stack_check));
+	walker->recalled_checks += count;
+	*vacancy = *innermost;
+	vacancy->last_check = walker->recalled_checks - 1;
+}
