@@ -43,3 +43,40 @@ const char *tracerun_paradigm_name(uint64_t paradigm)
 
 	return paradigm < G_N_ELEMENTS(names) ? names[paradigm] : "unknown";
 }
+
+const char *tracerun_mpi_operation_name(uint64_t operation)
+{
+	static const char *const names[] = {"barrier",
+					    "bcast",
+					    "gather",
+					    "gatherv",
+					    "scatter",
+					    "scatterv",
+					    "allgather",
+					    "allgatherv",
+					    "alltoall",
+					    "alltoallv",
+					    "alltoallw",
+					    "reduce",
+					    "allreduce",
+					    "reduce_scatter",
+					    "reduce_scatter_block",
+					    "scan",
+					    "exscan",
+					    "neighbor_allgather",
+					    "neighbor_allgatherv",
+					    "neighbor_alltoall",
+					    "neighbor_alltoallv",
+					    "neighbor_alltoallw",
+					    "comm_create",
+					    "win_create",
+					    "win_fence",
+					    "win_free",
+					    "win_post",
+					    "win_start",
+					    "win_complete",
+					    "win_wait"};
+
+	G_STATIC_ASSERT(G_N_ELEMENTS(names) == TRACERUN_MPI_WIN_WAIT + 1);
+	return operation < G_N_ELEMENTS(names) ? names[operation] : "unknown";
+}

@@ -23,10 +23,17 @@ enum {
 #define WIRE_SERIAL "2"
 #define WIRE_LOCK_KIND "u"
 #define WIRE_TEXT "t"
+#define WIRE_RANK "s"
+#define WIRE_TAG "s"
+#define WIRE_OPERATION "u"
 #define WIRE_STRING "u"
 #define WIRE_STACK "u"
 #define WIRE_REGION "u"
 #define WIRE_THREAD "u"
+#define WIRE_COMMUNICATOR "u"
+#define WIRE_GROUP "u"
+#define WIRE_WINDOW "u"
+#define WIRE_DURATION "u"
 
 #define EVENT(id, name, fields) DEFINITION_##name = (id),
 enum definition_type {

@@ -80,13 +80,9 @@ static void address_append(const struct printer *printer, uint64_t address)
 	g_string_append(printer->out, quote);
 }
 
-/* JSON keeps the address and the variable's name apart; text reads better as "0x4040<table_lock>". */
-static void object_append(const struct printer *printer, const struct tracerun_event *event, const char *key,
-			  uint64_t address)
+/* JSON keeps a value and its name apart; text reads better as "0x4040<table_lock>". */
+static void name_append(const struct printer *printer, const char *key, const char *name)
 {
-	const char *name = tracerun_variable(printer->trace, event->thread->process, address, event->time_ns);
-
-	address_append(printer, address);
 	if (!name)
 		return;
 	g_string_append(printer->out, printer->style.json ? ",\"" : "<");
@@ -94,6 +90,79 @@ static void object_append(const struct printer *printer, const struct tracerun_e
 		g_string_append(g_string_append(printer->out, key), "_name\":");
 	word_append(printer, name);
 	g_string_append(printer->out, printer->style.json ? "" : ">");
+}
+
+static void rank_append(const struct printer *printer, int64_t rank)
+{
+	if (rank == TRACERUN_MPI_ANY || rank == TRACERUN_MPI_OUTSIDE)
+		word_append(printer, rank == TRACERUN_MPI_ANY ? "any" : "outside");
+	else if (rank == TRACERUN_MPI_NONE)
+		word_append(printer, NULL);
+	else
+		signed_append(printer->out, rank);
+}
+
+/* Text shortens a run of ranks to "4-7". */
+static void group_append(const struct printer *printer, const struct tracerun_group *group)
+{
+	g_string_append_c(printer->out, '[');
+	for (uint32_t i = 0, last; group && i < group->size; i = last + 1) {
+		const int32_t *members = group->members;
+
+		for (last = i; !printer->style.json && last + 1 < group->size && members[last] >= 0 &&
+			       members[last + 1] - 1 == members[last];)
+			last++;
+		g_string_append(printer->out, i ? "," : "");
+		rank_append(printer, members[i]);
+		if (last > i)
+			signed_append(g_string_append_c(printer->out, '-'), members[last]);
+	}
+	g_string_append_c(printer->out, ']');
+}
+
+static void grid_append(const struct printer *printer, const struct tracerun_communicator *communicator, bool sizes)
+{
+	key_append(printer, sizes ? "dimensions" : "periodic");
+	for (uint32_t i = 0; i < communicator->dimension_count; i++) {
+		g_string_append_c(printer->out, i ? ',' : '[');
+		if (sizes)
+			signed_append(printer->out, communicator->dimensions[i].size);
+		else
+			g_string_append(printer->out, communicator->dimensions[i].periodic ? "true" : "false");
+	}
+	g_string_append_c(printer->out, ']');
+}
+
+static void communicator_append(const struct printer *printer, const char *key, uint64_t id, bool in_full)
+{
+	const struct tracerun_communicator *communicator = tracerun_communicator(printer->trace, id);
+
+	digits_append(printer->out, id, 10, 0, 0);
+	name_append(printer, key, communicator ? communicator->name : NULL);
+	if (!communicator || !in_full)
+		return;
+	if (communicator->parent) {
+		key_append(printer, "parent");
+		communicator_append(printer, "parent", communicator->parent->id, false);
+	}
+	key_append(printer, "group");
+	group_append(printer, communicator->group);
+	if (communicator->remote_group) {
+		key_append(printer, "remote_group");
+		group_append(printer, communicator->remote_group);
+	}
+	if (communicator->dimension_count) {
+		grid_append(printer, communicator, true);
+		grid_append(printer, communicator, false);
+	}
+}
+
+static void window_append(const struct printer *printer, const char *key, uint64_t id)
+{
+	const struct tracerun_window *window = tracerun_window(printer->trace, id);
+
+	digits_append(printer->out, id, 10, 0, 0);
+	name_append(printer, key, window ? window->name : NULL);
 }
 
 static void region_append(const struct printer *printer, const struct tracerun_region *region)
@@ -119,7 +188,8 @@ static void field_append(const struct printer *printer, const struct tracerun_ev
 	uint64_t value = event->as.values[position];
 
 	/* Text leaves out what is not the case. */
-	if (!printer->style.json && !value && (kind == TRACERUN_FIELD_FLAG || kind == TRACERUN_FIELD_ERROR))
+	if (!printer->style.json && ((!value && (kind == TRACERUN_FIELD_FLAG || kind == TRACERUN_FIELD_ERROR)) ||
+				     (kind == TRACERUN_FIELD_RANK && (int64_t)value == TRACERUN_MPI_NONE)))
 		return;
 	key_append(printer, key);
 	switch (kind) {
@@ -133,7 +203,20 @@ static void field_append(const struct printer *printer, const struct tracerun_ev
 	case TRACERUN_FIELD_BLOCK:
 		return address_append(printer, value);
 	case TRACERUN_FIELD_OBJECT:
-		return object_append(printer, event, key, value);
+		address_append(printer, value);
+		return name_append(printer, key,
+				   tracerun_variable(printer->trace, event->thread->process, value, event->time_ns));
+	case TRACERUN_FIELD_RANK:
+	case TRACERUN_FIELD_TAG:
+		return rank_append(printer, (int64_t)value);
+	case TRACERUN_FIELD_OPERATION:
+		return word_append(printer, tracerun_mpi_operation_name(value));
+	case TRACERUN_FIELD_COMMUNICATOR:
+		return communicator_append(printer, key, value, event->type == TRACERUN_EVENT_mpi_communicator_create);
+	case TRACERUN_FIELD_GROUP:
+		return group_append(printer, tracerun_group(printer->trace, value));
+	case TRACERUN_FIELD_WINDOW:
+		return window_append(printer, key, value);
 	case TRACERUN_FIELD_LOCK_KIND:
 		return word_append(printer, tracerun_lock_kind_name(value));
 	case TRACERUN_FIELD_TEXT:

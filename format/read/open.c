@@ -51,6 +51,7 @@ static struct tracerun_trace *trace_new(const char *path)
 	trace->regions = g_array_set_size(g_array_new(false, true, sizeof(struct tracerun_region)), 1);
 	trace->region_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	stacks_init(trace);
+	trace->communicators = communicators_new();
 	g_mutex_init(&trace->warnings_lock);
 	trace->warnings = g_ptr_array_new();
 	trace->warning_groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -64,6 +65,7 @@ void tracerun_close(struct tracerun_trace *trace)
 	g_hash_table_unref(trace->warning_groups);
 	g_ptr_array_unref(trace->warnings);
 	g_mutex_clear(&trace->warnings_lock);
+	communicators_free(trace->communicators);
 	stacks_free(trace);
 	g_hash_table_unref(trace->region_ids);
 	g_array_unref(trace->regions);

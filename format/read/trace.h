@@ -14,6 +14,7 @@ enum {
 	BLOCKS_LIMIT = 1 << 26,	     /* in a part */
 	DEFINITIONS_LIMIT = 1 << 24, /* in a part, not counting stacks */
 	STACKS_LIMIT = 1 << 28,	     /* in a part */
+	MEMBERS_LIMIT = 1 << 26,     /* of all distinct MPI groups together; further groups read as empty */
 };
 
 struct stored_file {
@@ -123,6 +124,7 @@ struct tracerun_trace {
 	GArray *regions, *sites, *stacks;
 	GHashTable *string_ids, *module_ids, *region_ids, *stack_ids;
 	uint32_t operator_new; /* the string's id, if any site is one */
+	struct communicators *communicators;
 
 	GMutex warnings_lock; /* cursors add warnings too */
 	GPtrArray *warnings;
@@ -167,9 +169,12 @@ void block_warn(struct tracerun_trace *trace, const struct part *part, const str
 void id_bind(struct part *part, uint64_t id, uint32_t kind, uint32_t value);
 const struct id_meaning *id_page_distant(const struct part *part, uint64_t page);
 
-/* 0 if the part has no such id of that kind. */
-ALWAYS_INLINE uint32_t id_resolve(const struct part *part, uint64_t id, uint32_t kind)
+/* 0 if the part has no such id of that kind. A duration is in the part's own terms too: its ticks. */
+ALWAYS_INLINE uint64_t id_resolve(const struct part *part, uint64_t id, uint32_t kind)
 {
+	if (unlikely(kind == TRACERUN_FIELD_DURATION))
+		return MIN((unsigned __int128)id * part->timeline.rate >> 32, INT64_MAX);
+
 	uint64_t number = id / ID_PAGE_SIZE;
 	const struct id_meaning *page =
 		likely(number < part->id_pages->len) ? part->id_pages->pdata[number] : id_page_distant(part, number);
@@ -185,6 +190,12 @@ struct definition {
 };
 int part_definitions_load(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error);
 uint32_t string_unify(struct tracerun_trace *trace, const char *text);
+
+/* communicators.c, which also keeps groups and windows */
+struct communicators *communicators_new(void);
+void communicators_free(struct communicators *all);
+/* False if the definition is not about MPI. */
+bool communicators_define(struct tracerun_trace *trace, struct part *part, const struct definition *definition);
 
 /* stacks.c */
 void stacks_init(struct tracerun_trace *trace);

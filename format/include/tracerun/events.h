@@ -19,11 +19,18 @@ enum tracerun_field_kind {
 	TRACERUN_FIELD_SERIAL, /* a number that mostly rises in small steps */
 	TRACERUN_FIELD_LOCK_KIND,
 	TRACERUN_FIELD_TEXT,
-	/* The rest are ids, the same across the whole trace; 0 is "none". */
+	TRACERUN_FIELD_RANK,	  /* in MPI_COMM_WORLD, or an enum tracerun_mpi_special */
+	TRACERUN_FIELD_TAG,	  /* or TRACERUN_MPI_ANY */
+	TRACERUN_FIELD_OPERATION, /* an enum tracerun_mpi_operation */
+	/* The reader translates the rest. All but a duration are ids, the same across the whole trace; 0 is "none". */
 	TRACERUN_FIELD_STRING,
 	TRACERUN_FIELD_STACK,
 	TRACERUN_FIELD_REGION,
 	TRACERUN_FIELD_THREAD,
+	TRACERUN_FIELD_COMMUNICATOR,
+	TRACERUN_FIELD_GROUP,
+	TRACERUN_FIELD_WINDOW,
+	TRACERUN_FIELD_DURATION, /* in nanoseconds */
 };
 
 enum tracerun_lock_kind {
@@ -88,6 +95,46 @@ enum tracerun_role {
 	TRACERUN_ROLE_TASK_WAIT,
 };
 
+enum tracerun_mpi_special {
+	TRACERUN_MPI_ANY = -1,	   /* a wildcard; for a window's lock or flush, every rank */
+	TRACERUN_MPI_NONE = -2,	   /* an operation without a root, or an intercommunicator's bystander */
+	TRACERUN_MPI_OUTSIDE = -3, /* a process of another MPI_COMM_WORLD */
+};
+
+/* Traces store these numbers: append only. */
+enum tracerun_mpi_operation {
+	TRACERUN_MPI_BARRIER,
+	TRACERUN_MPI_BCAST,
+	TRACERUN_MPI_GATHER,
+	TRACERUN_MPI_GATHERV,
+	TRACERUN_MPI_SCATTER,
+	TRACERUN_MPI_SCATTERV,
+	TRACERUN_MPI_ALLGATHER,
+	TRACERUN_MPI_ALLGATHERV,
+	TRACERUN_MPI_ALLTOALL,
+	TRACERUN_MPI_ALLTOALLV,
+	TRACERUN_MPI_ALLTOALLW,
+	TRACERUN_MPI_REDUCE,
+	TRACERUN_MPI_ALLREDUCE,
+	TRACERUN_MPI_REDUCE_SCATTER,
+	TRACERUN_MPI_REDUCE_SCATTER_BLOCK,
+	TRACERUN_MPI_SCAN,
+	TRACERUN_MPI_EXSCAN,
+	TRACERUN_MPI_NEIGHBOR_ALLGATHER,
+	TRACERUN_MPI_NEIGHBOR_ALLGATHERV,
+	TRACERUN_MPI_NEIGHBOR_ALLTOALL,
+	TRACERUN_MPI_NEIGHBOR_ALLTOALLV,
+	TRACERUN_MPI_NEIGHBOR_ALLTOALLW,
+	TRACERUN_MPI_COMM_CREATE, /* any call that makes communicators and is collective over its parent */
+	TRACERUN_MPI_WIN_CREATE,
+	TRACERUN_MPI_WIN_FENCE,
+	TRACERUN_MPI_WIN_FREE,
+	TRACERUN_MPI_WIN_POST,
+	TRACERUN_MPI_WIN_START,
+	TRACERUN_MPI_WIN_COMPLETE,
+	TRACERUN_MPI_WIN_WAIT,
+};
+
 #define TRACERUN_TYPE_COUNT uint64_t
 #define TRACERUN_TYPE_INTEGER int64_t
 #define TRACERUN_TYPE_BYTES uint64_t
@@ -99,10 +146,17 @@ enum tracerun_role {
 #define TRACERUN_TYPE_SERIAL uint64_t
 #define TRACERUN_TYPE_LOCK_KIND uint64_t
 #define TRACERUN_TYPE_TEXT const char *
+#define TRACERUN_TYPE_RANK int64_t
+#define TRACERUN_TYPE_TAG int64_t
+#define TRACERUN_TYPE_OPERATION uint64_t
 #define TRACERUN_TYPE_STRING uint64_t
 #define TRACERUN_TYPE_STACK uint64_t
 #define TRACERUN_TYPE_REGION uint64_t
 #define TRACERUN_TYPE_THREAD uint64_t
+#define TRACERUN_TYPE_COMMUNICATOR uint64_t
+#define TRACERUN_TYPE_GROUP uint64_t
+#define TRACERUN_TYPE_WINDOW uint64_t
+#define TRACERUN_TYPE_DURATION uint64_t
 
 #pragma push_macro("F")
 #pragma push_macro("EVENT")

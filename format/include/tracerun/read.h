@@ -35,10 +35,11 @@ struct tracerun_header {
 	uint64_t events, lost_events;
 	uint64_t stored_bytes;
 	uint32_t processes, threads, hosts;
-	uint32_t stacks, sites, regions; /* ids run from 1 to these */
-	bool running;			 /* a process is still recording */
-	bool complete;			 /* nothing lost, damaged or missed so far; reading can clear it */
-	bool damaged;			 /* a file is cut, corrupt or missing; reading can set it */
+	uint32_t stacks, sites, regions;	 /* ids run from 1 to these */
+	bool running;				 /* a process is still recording */
+	bool complete;				 /* nothing lost, damaged or missed so far; reading can clear it */
+	bool damaged;				 /* a file is cut, corrupt or missing; reading can set it */
+	uint32_t communicators, groups, windows; /* ids run from 1 to these */
 };
 
 enum tracerun_ending {
@@ -141,6 +142,7 @@ enum tracerun_event_type tracerun_event_type_named(const char *name);
 const char *tracerun_field(enum tracerun_event_type type, unsigned position, enum tracerun_field_kind *kind);
 const char *tracerun_lock_kind_name(uint64_t kind);
 const char *tracerun_paradigm_name(uint64_t paradigm);
+const char *tracerun_mpi_operation_name(uint64_t operation);
 
 /* Texts are the traced program's bytes: they need not be valid UTF-8. Unknown ids give null. */
 const char *tracerun_string(const struct tracerun_trace *trace, uint64_t id);
@@ -151,6 +153,40 @@ struct tracerun_region {
 	enum tracerun_role role;
 };
 const struct tracerun_region *tracerun_region(const struct tracerun_trace *trace, uint64_t id);
+
+/* An ordered set of MPI processes. Equal groups have one id. */
+struct tracerun_group {
+	uint32_t id, size;
+	const int32_t *members; /* by rank in the group: the rank in MPI_COMM_WORLD, or TRACERUN_MPI_OUTSIDE */
+};
+const struct tracerun_group *tracerun_group(const struct tracerun_trace *trace, uint64_t id);
+/* The rank that a process has in the group, or -1. */
+int32_t tracerun_group_rank(const struct tracerun_group *group, int64_t world_rank);
+
+struct tracerun_dimension {
+	uint32_t size;
+	bool periodic;
+};
+
+/* A communicator has one id in all its members. Each rank has an MPI_COMM_SELF of its own. */
+struct tracerun_communicator {
+	uint32_t id;
+	const char *name;			    /* null unless it is predefined, or a member named it */
+	const struct tracerun_communicator *parent; /* has a lower id; or null */
+	const struct tracerun_group *group;	    /* never null, but empty if its definition was lost */
+	/* Null, except in an intercommunicator. There `group` is the side whose first member has the lower rank. */
+	const struct tracerun_group *remote_group;
+	uint32_t dimension_count;		     /* 0 unless it is Cartesian */
+	const struct tracerun_dimension *dimensions; /* ranks fill the grid in row-major order */
+};
+const struct tracerun_communicator *tracerun_communicator(const struct tracerun_trace *trace, uint64_t id);
+
+struct tracerun_window {
+	uint32_t id;
+	const char *name;				  /* or null */
+	const struct tracerun_communicator *communicator; /* never null */
+};
+const struct tracerun_window *tracerun_window(const struct tracerun_trace *trace, uint64_t id);
 
 /*
  * Stacks form one tree for the whole trace, whatever the processes' load addresses. A stack is a call site and its
