@@ -1,0 +1,8 @@
+/* A report as one JSON object: its findings and warnings, then each table under its key. */
+#pragma once
+
+#include "core/analysis/analysis.h"
+
+#include <stdio.h>
+
+void report_print_json(FILE *out, const struct report *report);

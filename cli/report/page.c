@@ -1,0 +1,129 @@
+#include "cli/report/page.h"
+
+#include "cli/common/text.h"
+
+enum { FINDINGS_LIMIT = 9, FINDING_LINES_LIMIT = 24, WARNINGS_LIMIT = 4, ITEM_INDENT = 3 };
+
+static const struct tracerun_process *first_process(const struct tracerun_trace *trace)
+{
+	const struct tracerun_process *first = tracerun_process(trace, 0), *process;
+
+	for (uint32_t i = 1; (process = tracerun_process(trace, i)); i++)
+		first = process->begin_ns < first->begin_ns ? process : first;
+	return first;
+}
+
+static void heading_print(const struct screen *screen, const char *lead, const struct tracerun_trace *trace)
+{
+	const struct tracerun_header *header = tracerun_header(trace);
+	const struct tracerun_process *process = first_process(trace);
+	g_autofree char *command = terminal_text(process && process->command ? process->command : header->path);
+	g_autofree char *fitted = text_fit(command, screen->width - strlen(lead));
+	g_autoptr(GString) facts = g_string_new(human_time(header->duration_ns).text);
+
+	if (header->processes > 1)
+		g_string_append_printf(facts, ", %s processes", human_count(header->processes).text);
+	g_string_append_printf(facts, ", %s thread%s, %s event%s", human_count(header->threads).text,
+			       PLURAL(header->threads, "s"), human_count(header->events).text,
+			       PLURAL(header->events, "s"));
+	if (header->running)
+		g_string_append(facts, ", still running");
+	else if (process && process->ending == TRACERUN_ENDING_SIGNAL)
+		g_string_append_printf(facts, ", ended by signal %d (%s)", process->signal,
+				       g_strsignal(process->signal));
+	g_string_append_printf(facts, ", in %s", header->path);
+	fputs(lead, screen->out);
+	screen_put(screen, INK_STRONG, fitted);
+	fputc('\n', screen->out);
+	screen_paragraph(screen, 0, INK_FAINT, facts->str);
+}
+
+static enum ink finding_ink(const struct finding *finding)
+{
+	return finding->cost >= COST_FAULT ? INK_ALARM : finding->cost >= COST_RISK ? INK_WARNING : INK_STRONG;
+}
+
+/* As many as fit, but every section's costliest. */
+static void findings_print(const struct text_style *style)
+{
+	const struct screen *screen = &style->screen;
+	const GPtrArray *findings = style->report->findings;
+	unsigned lines = 0, shown = 0, sections = 0;
+
+	fputc('\n', screen->out);
+	for (guint i = 0; i < findings->len; i++) {
+		const struct finding *finding = findings->pdata[i];
+		g_auto(GStrv) wrapped = screen_wrap(screen, ITEM_INDENT, finding->text);
+		bool fits = style->rows
+				    ? shown < style->rows
+				    : shown < FINDINGS_LIMIT && lines + g_strv_length(wrapped) <= FINDING_LINES_LIMIT;
+		char number[16];
+
+		if (!(fits && shown == i) && sections >> finding->section & 1)
+			continue;
+		sections |= 1U << finding->section;
+		lines += g_strv_length(wrapped);
+		g_snprintf(number, sizeof(number), "%u. ", ++shown);
+		screen_put(screen, finding_ink(finding), number);
+		screen_paragraph(screen, strlen(number), INK_PLAIN, finding->text);
+	}
+	if (!findings->len)
+		screen_paragraph(screen, 0, INK_PLAIN, "Nothing stands out.");
+	if (shown < findings->len)
+		fprintf(screen->out, "%*sand %u more\n", ITEM_INDENT, "", findings->len - shown);
+}
+
+static void gaps_print(const struct screen *screen, const char *title, const struct report *report, unsigned limit)
+{
+	g_autoptr(GPtrArray) gaps = g_ptr_array_new();
+	const char *warning;
+
+	for (uint32_t i = 0; (warning = tracerun_warning(report->trace, i)); i++)
+		g_ptr_array_add(gaps, (char *)warning);
+	g_ptr_array_extend(gaps, report->caveats, NULL, NULL);
+	if (!gaps->len)
+		return;
+	fputc('\n', screen->out);
+	screen_paragraph(screen, 0, INK_WARNING, title);
+	for (guint i = 0; i < MIN(gaps->len, limit); i++) {
+		fputs(" - ", screen->out);
+		screen_paragraph(screen, ITEM_INDENT, INK_PLAIN, gaps->pdata[i]);
+	}
+	if (gaps->len > limit)
+		fprintf(screen->out, "%*sand %u more, which --all lists\n", ITEM_INDENT, "", gaps->len - limit);
+}
+
+static void hint_print(const struct screen *screen, const struct report *report)
+{
+	g_autoptr(GString) hint = g_string_new("For the details: tracereport");
+	unsigned sections = 0;
+
+	for (guint i = 0; i < report->findings->len; i++) {
+		enum section section = ((struct finding *)report->findings->pdata[i])->section;
+
+		if (!(sections >> section & 1))
+			g_string_append_printf(hint, " --%s", section_name(section));
+		sections |= 1U << section;
+	}
+	g_string_append(hint, sections ? "" : " --all");
+	fputc('\n', screen->out);
+	screen_paragraph(screen, 0, INK_FAINT, hint->str);
+}
+
+void report_print_text(const struct text_style *style, bool with_tables)
+{
+	const struct report *report = style->report;
+
+	heading_print(&style->screen, "", report->trace);
+	if (style->base)
+		heading_print(&style->screen, "Changes since: ", style->base->trace);
+	else
+		findings_print(style);
+	for (guint i = 0; with_tables && i < report->tables->len; i++)
+		table_print_text(style, report->tables->pdata[i]);
+	gaps_print(&style->screen, "What the trace missed", report, with_tables ? G_MAXUINT : WARNINGS_LIMIT);
+	if (style->base)
+		gaps_print(&style->screen, "What the base trace missed", style->base, G_MAXUINT);
+	if (!with_tables)
+		hint_print(&style->screen, report);
+}

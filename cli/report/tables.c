@@ -1,0 +1,345 @@
+/*
+ * A row is one line of its numbers and names, ending with its stack's place. Under it come that place's callers, the
+ * row's other stacks and its nested tables. A record is a line for each value.
+ */
+#include "cli/report/tables.h"
+
+#include "cli/common/text.h"
+#include "core/analysis/places.h"
+
+#include <inttypes.h>
+
+enum {
+	ROWS_TOP = 10,
+	ROWS_IN_RECORD = 5,
+	ROWS_NESTED = 3,
+	GAP = 2,
+	BAR_WIDTH = 20,
+	TEXT_WIDTH_MIN = 12,
+	PLACE_WIDTH_MIN = 36
+};
+
+/* A column as it is printed. */
+struct field {
+	unsigned column, width;
+	bool is_left, is_bar;
+	GPtrArray *texts; /* the heading, then one for each row */
+};
+
+static void rows_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned limit);
+
+struct quantity amount_text(enum unit unit, int64_t amount, bool is_change)
+{
+	struct quantity plain = (unit == UNIT_BYTES   ? human_bytes
+				 : unit == UNIT_COUNT ? human_count
+						      : human_time)(magnitude(amount));
+	struct quantity out;
+
+	g_snprintf(out.text, sizeof(out.text), "%s%s", amount < 0 ? "-" : amount && is_change ? "+" : "", plain.text);
+	return out;
+}
+
+static struct places *row_places(const struct text_style *style, const struct row *row)
+{
+	return (row->trace == style->report->trace ? style->report : style->base)->places;
+}
+
+static char *cell_text(const struct text_style *style, const struct row *row, unsigned column)
+{
+	enum unit unit = row->layout->columns[column].unit;
+	union cell cell = row->cells[column];
+	struct places *places = row_places(style, row);
+
+	if (unit == UNIT_NAMES) {
+		GString *out = g_string_new(cell.names ? "" : "-");
+
+		for (guint i = 0; cell.names && i < cell.names->len; i++) {
+			g_string_append(out, i ? ", " : "");
+			terminal_append(out, cell.names->pdata[i]);
+		}
+		return g_string_free(out, false);
+	}
+	if (unit == UNIT_TEXT)
+		return terminal_text(cell.text ?: "-");
+	if (unit == UNIT_STACK)
+		return terminal_text(place_text(places, place_of(places, cell.number)));
+	if (unit == UNIT_FLAG)
+		return g_strdup(cell.number ? "yes" : "no");
+	if (unit == UNIT_ADDRESS)
+		return g_strdup_printf("0x%" PRIx64, cell.number);
+	if (unit == UNIT_ID)
+		return cell.number < 0 ? g_strdup("-") : g_strdup_printf("%" PRId64, cell.number);
+	return g_strdup(amount_text(unit, cell.number, row->base && unit_is_amount(unit)).text);
+}
+
+static bool column_is_shown(const struct table *table, unsigned index, unsigned rows)
+{
+	const struct column *column = &table->layout->columns[index];
+	bool is_needed = !(column->flags & COLUMN_OPTIONAL);
+
+	for (unsigned i = 0; i < rows && !is_needed; i++) {
+		const struct row *row = table_at(table, i);
+
+		is_needed = column->unit == UNIT_ID ? row_get(row, index) >= 0
+						    : row_get(row, index) || (row->base && row->base[index]);
+	}
+	return column->heading && is_needed;
+}
+
+static void line_print(const struct text_style *style, unsigned indent, enum ink ink, const char *text)
+{
+	const struct screen *screen = &style->screen;
+	g_autofree char *fitted = text_fit(text, screen->cuts ? screen->width - MIN(indent, screen->width) : G_MAXUINT);
+
+	screen_put(screen, ink, fitted);
+	fputc('\n', screen->out);
+}
+
+static void indent_print(const struct text_style *style, unsigned indent)
+{
+	fprintf(style->screen.out, "%*s", (int)indent, "");
+}
+
+/* The cursor is at `indent`. */
+static void stack_print(const struct text_style *style, const struct row *row, unsigned column, unsigned indent)
+{
+	struct places *places = row_places(style, row);
+	struct place place = place_of(places, row_get(row, column));
+	g_autofree char *first = cell_text(style, row, column);
+
+	line_print(style, indent, INK_PLACE, first);
+	for (unsigned i = 1; i < style->frames && place_site(row->trace, place = place_caller(row->trace, place));
+	     i++) {
+		g_autofree char *caller = terminal_text(place_text(places, place));
+
+		indent_print(style, indent + GAP);
+		line_print(style, indent + GAP, INK_FAINT, caller);
+	}
+}
+
+static void titled_print(const struct text_style *style, const struct table *table, const struct layout *layout,
+			 const char *title, unsigned indent, unsigned limit)
+{
+	const char *if_empty = style->base ? NULL : layout->if_empty;
+
+	if (!table_length(table) && !if_empty)
+		return;
+	if (!indent)
+		fputc('\n', style->screen.out);
+	indent_print(style, indent);
+	screen_paragraph(&style->screen, indent, indent ? INK_PLAIN : INK_STRONG, title);
+	if (table_length(table)) {
+		rows_print(style, table, indent + GAP, limit);
+		return;
+	}
+	indent_print(style, indent + GAP);
+	screen_paragraph(&style->screen, indent + GAP, INK_PLAIN, if_empty);
+}
+
+/* The stacks from column `first` on, and the nested tables. Those of a report's own record stand by themselves. */
+static void details_print(const struct text_style *style, const struct row *row, unsigned first, unsigned indent)
+{
+	bool is_top = row->layout->shape == SHAPE_RECORD && indent == GAP;
+	const struct column *columns = row->layout->columns;
+
+	for (unsigned i = first; columns[i].key; i++) {
+		if (columns[i].heading && columns[i].unit == UNIT_STACK && row_get(row, i)) {
+			fprintf(style->screen.out, "%*s%s ", (int)indent, "", columns[i].heading);
+			stack_print(style, row, i, indent + text_width(columns[i].heading) + 1);
+		}
+	}
+	for (unsigned i = 0; columns[i].key; i++)
+		if (columns[i].heading && columns[i].unit == UNIT_TABLE)
+			titled_print(style, row->cells[i].table, columns[i].nested, columns[i].heading,
+				     is_top ? 0 : indent,
+				     is_top ? style->rows ?: ROWS_IN_RECORD : MAX(style->rows / 3, ROWS_NESTED));
+}
+
+static char *change_text(const struct row *row, unsigned column)
+{
+	enum unit unit = row->layout->columns[column].unit;
+	int64_t base = row->base[column], change = row_get(row, column);
+	GString *out = g_string_new(amount_text(unit, (int64_t)((uint64_t)base + change), false).text);
+
+	if (!change)
+		g_string_append(out, ", unchanged");
+	else
+		g_string_append_printf(out, ", was %s: %s", amount_text(unit, base, false).text,
+				       amount_text(unit, change, true).text);
+	if (change && base)
+		g_string_append_printf(out, " (%s)",
+				       human_share((double)magnitude(change) / (double)magnitude(base)).text);
+	return g_string_free(out, false);
+}
+
+static void record_print(const struct text_style *style, const struct table *table, unsigned indent)
+{
+	const struct column *columns = table->layout->columns;
+	const struct row *row = table_at(table, 0);
+	g_autoptr(GArray) shown = g_array_new(false, false, sizeof(unsigned));
+	unsigned width = 0;
+
+	for (unsigned i = 0; columns[i].key; i++) {
+		if (columns[i].unit != UNIT_TABLE && columns[i].unit != UNIT_STACK && column_is_shown(table, i, 1)) {
+			g_array_append_val(shown, i);
+			width = MAX(width, text_width(columns[i].heading) + GAP);
+		}
+	}
+	for (guint i = 0; i < shown->len; i++) {
+		unsigned column = g_array_index(shown, unsigned, i);
+		g_autofree char *text = row->base && unit_is_amount(columns[column].unit)
+						? change_text(row, column)
+						: cell_text(style, row, column);
+
+		fprintf(style->screen.out, "%*s%-*s", (int)indent, "", (int)width, columns[column].heading);
+		screen_paragraph(&style->screen, indent + width, INK_PLAIN, text);
+	}
+	details_print(style, row, 0, indent);
+}
+
+static char *bar_text(const struct table *table, unsigned rows, unsigned column, const struct row *row)
+{
+	uint64_t longest = 1, value = magnitude(row_get(row, column));
+
+	for (unsigned i = 0; i < rows; i++)
+		longest = MAX(longest, magnitude(row_get(table_at(table, i), column)));
+	return g_strnfill(value ? 1 + (size_t)((BAR_WIDTH - 1) * (double)value / (double)longest) : 0, '#');
+}
+
+static void field_add(GArray *fields, const struct text_style *style, const struct table *table, unsigned rows,
+		      struct field field)
+{
+	field.texts = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(field.texts, g_strdup(field.is_bar ? "" : table->layout->columns[field.column].heading));
+	for (unsigned i = 0; i < rows; i++)
+		g_ptr_array_add(field.texts, field.is_bar ? bar_text(table, rows, field.column, table_at(table, i))
+							  : cell_text(style, table_at(table, i), field.column));
+	for (guint i = 0; i < field.texts->len; i++)
+		field.width = MAX(field.width, text_width(field.texts->pdata[i]));
+	g_array_append_val(fields, field);
+}
+
+static void field_clear(void *field)
+{
+	g_ptr_array_unref(((struct field *)field)->texts);
+}
+
+static unsigned fields_width(const GArray *fields)
+{
+	unsigned width = 0;
+
+	for (guint i = 0; i < fields->len; i++)
+		width += g_array_index(fields, struct field, i).width + GAP;
+	return width;
+}
+
+/* Bars go first, then the widest names are cut, and then the last columns go. */
+static void fields_fit(GArray *fields, unsigned room)
+{
+	while (fields->len > 1 && fields_width(fields) > room + GAP) {
+		struct field *first = (struct field *)fields->data, *widest = NULL, *bar = NULL;
+
+		for (struct field *field = first; field < first + fields->len; field++) {
+			bar = field->is_bar ? field : bar;
+			if (field->is_left && field->width > (widest ? widest->width : TEXT_WIDTH_MIN))
+				widest = field;
+		}
+		if (widest && !bar)
+			widest->width = MAX(widest->width * 31 / 32, TEXT_WIDTH_MIN);
+		else
+			g_array_remove_index(fields, bar ? (guint)(bar - first) : fields->len - 1);
+	}
+}
+
+static GArray *fields_make(const struct text_style *style, const struct table *table, unsigned rows, unsigned indent)
+{
+	const struct column *columns = table->layout->columns;
+	GArray *fields = g_array_new(false, false, sizeof(struct field));
+
+	g_array_set_clear_func(fields, field_clear);
+	for (unsigned i = 0; columns[i].key; i++) {
+		if (columns[i].unit == UNIT_TABLE || columns[i].unit == UNIT_STACK || !column_is_shown(table, i, rows))
+			continue;
+		field_add(fields, style, table, rows,
+			  (struct field){.column = i, .is_left = columns[i].unit >= UNIT_TEXT});
+		if (columns[i].flags & COLUMN_BAR)
+			field_add(fields, style, table, rows,
+				  (struct field){.column = i, .is_left = true, .is_bar = true});
+	}
+	if (style->screen.cuts)
+		fields_fit(fields, style->screen.width - MIN(indent, style->screen.width));
+	return fields;
+}
+
+static GString *fields_join(const GArray *fields, guint line, unsigned indent)
+{
+	GString *out = g_string_new(NULL);
+
+	g_string_append_printf(out, "%*s", (int)indent, "");
+	for (guint i = 0; i < fields->len; i++) {
+		const struct field *field = &g_array_index(fields, struct field, i);
+		g_autofree char *text = text_fit(field->texts->pdata[line], field->width);
+		int padding = (int)(field->width - text_width(text));
+
+		g_string_append_printf(out, "%*s%s%*s", field->is_left ? 0 : padding, "", text,
+				       GAP + (field->is_left ? padding : 0), "");
+	}
+	return out;
+}
+
+/* The column whose place ends each row's line; -1 if there is none, or no room. */
+static int place_column(const struct text_style *style, const struct table *table, unsigned rows, unsigned used)
+{
+	for (int i = 0;
+	     table->layout->columns[i].key && (!style->screen.cuts || used + PLACE_WIDTH_MIN <= style->screen.width);
+	     i++)
+		if (table->layout->columns[i].unit == UNIT_STACK && column_is_shown(table, i, rows))
+			return i;
+	return -1;
+}
+
+static void grid_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned rows)
+{
+	g_autoptr(GArray) fields = fields_make(style, table, rows, indent);
+	unsigned used = indent + fields_width(fields);
+	int place = place_column(style, table, rows, used);
+
+	for (unsigned line = 0; line <= rows; line++) {
+		g_autoptr(GString) text = fields_join(fields, line, indent);
+
+		if (!line && place >= 0)
+			g_string_append(text, table->layout->columns[place].heading);
+		if (line && place >= 0) {
+			screen_put(&style->screen, INK_PLAIN, text->str);
+			stack_print(style, table_at(table, line - 1), place, used);
+		} else if (*g_strchomp(text->str)) {
+			screen_put(&style->screen, line ? INK_PLAIN : INK_FAINT, text->str);
+			fputc('\n', style->screen.out);
+		} else if (line) {
+			fprintf(style->screen.out, "%*s%u.\n", (int)indent, "", line);
+		}
+		if (line)
+			details_print(style, table_at(table, line - 1), place + 1, indent + GAP);
+	}
+}
+
+static void rows_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned limit)
+{
+	unsigned rows = table->layout->shape == SHAPE_SERIES ? table_length(table) : MIN(table_length(table), limit);
+	g_autofree char *rest = g_strdup_printf("and %s more", human_count(table_length(table) - rows).text);
+
+	if (table->layout->shape == SHAPE_RECORD)
+		record_print(style, table, indent);
+	else
+		grid_print(style, table, indent, rows);
+	if (rows < table_length(table)) {
+		indent_print(style, indent);
+		line_print(style, indent, INK_FAINT, rest);
+	}
+}
+
+void table_print_text(const struct text_style *style, const struct table *table)
+{
+	if (table->layout->title)
+		titled_print(style, table, table->layout, table->layout->title, 0, style->rows ?: ROWS_TOP);
+}

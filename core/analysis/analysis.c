@@ -1,0 +1,199 @@
+#include "core/analysis/analysis.h"
+
+#include "core/analysis/places.h"
+
+enum { ANALYSES_LIMIT = 64 };
+
+static const struct analysis *analyses[ANALYSES_LIMIT + 1];
+
+static bool analysis_precedes(const struct analysis *a, const struct analysis *b)
+{
+	if (a->section != b->section)
+		return a->section < b->section;
+	return a->order != b->order ? a->order < b->order : strcmp(a->name, b->name) < 0;
+}
+
+void analysis_register(const struct analysis *analysis)
+{
+	static unsigned count;
+	unsigned at = count++;
+
+	g_assert(count <= ANALYSES_LIMIT);
+	for (; at && analysis_precedes(analysis, analyses[at - 1]); at--)
+		analyses[at] = analyses[at - 1];
+	analyses[at] = analysis;
+}
+
+const struct analysis *analysis_at(unsigned index)
+{
+	return index < ANALYSES_LIMIT ? analyses[index] : NULL;
+}
+
+const char *section_name(enum section section)
+{
+#define X(id, name, help) name,
+	return (const char *const[]){SECTIONS(X)}[section];
+#undef X
+}
+
+static bool analysis_is_chosen(const struct analysis *analysis, const struct report_settings *settings)
+{
+	return settings->sections >> analysis->section & 1;
+}
+
+static void progress_tell(struct tracerun_replay *replay, void *data)
+{
+	const struct report *report = data;
+
+	report->settings->progress((double)tracerun_replay_time(replay) /
+				   (double)MAX(tracerun_header(report->trace)->duration_ns, 1));
+}
+
+/* One read of the trace, for the analyses that have a bit in `group`. */
+static int group_run(struct report *report, uint64_t group, const struct tracerun_options *options,
+		     struct tracerun_error *error)
+{
+	struct tracerun_replay *replay;
+	void *states[ANALYSES_LIMIT] = {0};
+
+	if (!group)
+		return 0;
+
+	int result = tracerun_replay_open(&replay, report->trace, error);
+
+	if (result < 0)
+		return result;
+	if (report->settings->progress)
+		tracerun_on_progress(replay, progress_tell, report);
+	for (unsigned i = 0; analyses[i]; i++)
+		if (group >> i & 1)
+			states[i] = analyses[i]->begin(report, replay);
+	result = tracerun_replay_run(replay, options, error);
+	for (unsigned i = 0; analyses[i] && result >= 0; i++) {
+		report->section = analyses[i]->section;
+		if (group >> i & 1)
+			analyses[i]->finish(report, states[i]);
+	}
+	for (unsigned i = 0; analyses[i]; i++)
+		if (group >> i & 1 && analyses[i]->release)
+			analyses[i]->release(states[i]);
+	tracerun_replay_close(replay);
+	return result;
+}
+
+static int analyses_run(struct report *report, struct tracerun_error *error)
+{
+	struct tracerun_options scope = report->settings->scope;
+	bool is_narrow = scope.from_ns || scope.keep_thread || scope.process || scope.thread;
+	uint64_t groups[2] = {0};
+
+	scope.size = sizeof(scope);
+	for (unsigned i = 0; analyses[i]; i++)
+		if (analysis_is_chosen(analyses[i], report->settings))
+			groups[is_narrow && analyses[i]->applies_scope] |= 1ULL << i;
+	return group_run(report, groups[0], &scope, error)
+		       ?: group_run(report, groups[1], TRACERUN_OPTIONS(.to_ns = scope.to_ns), error);
+}
+
+static void finding_free(void *finding)
+{
+	g_free(((struct finding *)finding)->text);
+	g_free(finding);
+}
+
+static int finding_order(const void *a, const void *b)
+{
+	double left = (*(struct finding *const *)a)->cost, right = (*(struct finding *const *)b)->cost;
+
+	return (left < right) - (left > right);
+}
+
+static void any_table_free(void *table)
+{
+	table_free(table);
+}
+
+int report_make(struct report **out, struct tracerun_trace *trace, const struct report_settings *settings,
+		struct tracerun_error *error)
+{
+	int result = tracerun_init_processes(trace, error);
+
+	*out = NULL;
+	if (result < 0)
+		return result;
+
+	struct report *report = g_new(struct report, 1);
+
+	*report = (struct report){.trace = trace,
+				  .settings = settings,
+				  .tables = g_ptr_array_new_with_free_func(any_table_free),
+				  .findings = g_ptr_array_new_with_free_func(finding_free),
+				  .caveats = g_ptr_array_new_with_free_func(g_free),
+				  .places = places_new(trace, settings->wrappers)};
+	for (unsigned i = 0; analyses[i]; i++)
+		for (const struct layout *const *layout = analyses[i]->layouts;
+		     layout && *layout && analysis_is_chosen(analyses[i], settings); layout++)
+			g_ptr_array_add(report->tables, table_new(*layout, trace));
+	result = analyses_run(report, error);
+	if (result < 0) {
+		report_free(report);
+		return result;
+	}
+	for (guint i = 0; i < report->tables->len; i++)
+		table_sort(report->tables->pdata[i]);
+	g_ptr_array_sort(report->findings, finding_order);
+	*out = report;
+	return 0;
+}
+
+void report_free(struct report *report)
+{
+	if (!report)
+		return;
+	g_ptr_array_unref(report->tables);
+	g_ptr_array_unref(report->findings);
+	g_ptr_array_unref(report->caveats);
+	places_free(report->places);
+	g_free(report);
+}
+
+struct table *report_table(const struct report *report, const char *key)
+{
+	for (guint i = 0; i < report->tables->len; i++)
+		if (strcmp(((struct table *)report->tables->pdata[i])->layout->key, key) == 0)
+			return report->tables->pdata[i];
+	return NULL;
+}
+
+void report_finding(struct report *report, double cost, uint64_t stack, const char *format, ...)
+{
+	struct finding *finding = g_new(struct finding, 1);
+	va_list arguments;
+
+	va_start(arguments, format);
+	*finding = (struct finding){report->section, cost, g_strdup_vprintf(format, arguments), stack};
+	va_end(arguments);
+	g_ptr_array_add(report->findings, finding);
+}
+
+void report_caveat(struct report *report, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(report->caveats, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+}
+
+double report_share(const struct report *report, uint64_t ns)
+{
+	const struct tracerun_options *scope = &report->settings->scope;
+	uint64_t end_ns = MIN(scope->to_ns - 1, tracerun_header(report->trace)->duration_ns);
+
+	return (double)ns / (double)(end_ns > scope->from_ns ? end_ns - scope->from_ns : 1);
+}
+
+const char *report_place(struct report *report, uint64_t stack)
+{
+	return place_text(report->places, place_of(report->places, stack));
+}

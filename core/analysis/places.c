@@ -1,0 +1,167 @@
+#include "core/analysis/places.h"
+
+enum { UNKNOWN = -1 };
+
+struct places {
+	const struct tracerun_trace *trace;
+	const GPtrArray *wrappers;
+	GRegex *known_wrappers;
+	int32_t *wrapper_frames; /* by site: how many of its inner frames are wrappers */
+	GStringChunk *texts;
+};
+
+/* Matched against shortened names, in any letter case. */
+static const char known_wrappers[] =
+	/* The C++ and Rust libraries' containers, allocators and lock guards */
+	"^(std|__gnu_cxx|__cxxabiv1|boost|absl|alloc|core|hashbrown)::|^<(alloc|core|std)::|^__gthread_|^__rust_|^__"
+	"rdl_"
+	"|operator new"
+	/* xmalloc, g_malloc0_n, sqlite3DbMallocRawNN, PyMem_Calloc, zrealloc_usable, xstrdup */
+	"|(m|c|re)alloc(?!at)[a-z0-9_]*$|memalign|(str|mem|wcs)n?dup[a-z0-9_]*$"
+	/* ngx_alloc, Arena::AllocateAligned, but not alloc_request */
+	"|(^|_|::)(re)?(x|z|p|pn|sh)?alloc(ate)?(_?(aligned|raw|zeroed|bytes|memory|fallback|newblock|impl|slow|0))*$"
+	"|^_?obstack_|^g_slice_"
+	/* Mutex::Lock, MutexLock::MutexLock, CondVar::Wait, g_mutex_lock */
+	"|(mutex|lock|condvar)[a-z]*::(try|read|write|timed)?_?(lock|wait)(internal|_shared)?$"
+	"|::[a-z]*(mutex|read|write|scoped)_?lock$|^(g|uv)_(rec_)?(mutex|rw_?lock|cond)_";
+
+struct places *places_new(const struct tracerun_trace *trace, const GPtrArray *wrappers)
+{
+	struct places *places = g_new(struct places, 1);
+	size_t sites = (size_t)tracerun_header(trace)->sites + 1;
+
+	*places =
+		(struct places){.trace = trace,
+				.wrappers = wrappers,
+				.known_wrappers = g_regex_new(known_wrappers, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL),
+				.wrapper_frames = g_new(int32_t, sites),
+				.texts = g_string_chunk_new(4096)};
+	memset(places->wrapper_frames, UNKNOWN, sites * sizeof(int32_t));
+	return places;
+}
+
+void places_free(struct places *places)
+{
+	g_regex_unref(places->known_wrappers);
+	g_free(places->wrapper_frames);
+	g_string_chunk_free(places->texts);
+	g_free(places);
+}
+
+/* The length of "operator<<" and the like, whose brackets do not nest; or 0. */
+static size_t operator_length(const char *text)
+{
+	size_t word = strlen("operator");
+
+	if (strncmp(text, "operator", word) != 0)
+		return 0;
+	return word + (g_str_has_prefix(text + word, "()") ? 2 : text[word] == ' ' ? 1 : strspn(text + word, "<>=-"));
+}
+
+char *function_shorten(const char *name)
+{
+	g_autoptr(GString) whole = g_string_new(name);
+	GString *out = g_string_new(NULL);
+	size_t depth = 0;
+
+	g_string_replace(whole, "(anonymous namespace)::", "", 0);
+	for (const char *at = whole->str; *at && *name != '<';) {
+		size_t length = operator_length(at) ?: 1;
+
+		if (*at == '<' || *at == '(' || g_str_has_prefix(at, "[abi:") || g_str_has_prefix(at, "[clone"))
+			depth++;
+		else if (depth)
+			depth -= *at == '>' || *at == ')' || (*at == ']' && at[-1] != '[' && depth == 1);
+		else if (g_str_has_prefix(at, " const") && at > whole->str && at[-1] == ')')
+			length = strlen(" const");
+		else if (*at == ' ' && at[1] && !strchr("<[&", at[1]))
+			g_string_truncate(out, 0);
+		else if (*at != ' ')
+			g_string_append_len(out, at, (gssize)length);
+		at += length;
+	}
+	return g_string_free(out->len && !depth ? out : g_string_assign(out, name), false);
+}
+
+static bool frame_is_wrapper(const struct places *places, const struct tracerun_frame *frame)
+{
+	if (frame->file && strstr(frame->file, "/include/c++/"))
+		return true;
+	if (!frame->function)
+		return false;
+
+	g_autofree char *name = function_shorten(frame->function);
+
+	for (guint i = 0; places->wrappers && i < places->wrappers->len; i++)
+		if (g_pattern_match_simple(places->wrappers->pdata[i], name))
+			return true;
+	return g_regex_match(places->known_wrappers, name, 0, NULL);
+}
+
+static uint32_t wrapper_frames(struct places *places, uint32_t id, const struct tracerun_site *site)
+{
+	int32_t *count = &places->wrapper_frames[id];
+
+	if (*count == UNKNOWN)
+		for (*count = 0;
+		     (uint32_t)*count < site->frame_count && frame_is_wrapper(places, &site->frames[*count]);)
+			++*count;
+	return *count;
+}
+
+const struct tracerun_site *place_site(const struct tracerun_trace *trace, struct place place)
+{
+	return tracerun_site(trace, tracerun_stack_site(trace, place.stack));
+}
+
+struct place place_of(struct places *places, uint64_t stack)
+{
+	const struct tracerun_trace *trace = places->trace;
+	const struct tracerun_site *site;
+
+	for (uint32_t at = stack; (site = place_site(trace, (struct place){at, 0}));
+	     at = tracerun_stack_caller(trace, at)) {
+		uint32_t skipped = wrapper_frames(places, tracerun_stack_site(trace, at), site);
+
+		if (skipped < site->frame_count)
+			return (struct place){at, skipped};
+	}
+	return (struct place){stack, 0};
+}
+
+struct place place_caller(const struct tracerun_trace *trace, struct place place)
+{
+	const struct tracerun_site *site = place_site(trace, place);
+
+	if (site && place.frame + 1 < site->frame_count)
+		return (struct place){place.stack, place.frame + 1};
+	return (struct place){tracerun_stack_caller(trace, place.stack), 0};
+}
+
+static const char *path_cut(const char *path, bool in_full)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && !in_full ? slash + 1 : path;
+}
+
+char *frame_text(const struct tracerun_site *site, const struct tracerun_frame *frame, bool in_full)
+{
+	g_autofree char *function =
+		in_full || !frame->function ? g_strdup(frame->function) : function_shorten(frame->function);
+	g_autofree char *where =
+		frame->file ? g_strdup_printf("%s:%u", path_cut(frame->file, in_full), frame->line)
+		: site->module
+			? g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", path_cut(site->module, in_full), site->offset)
+			: g_strdup_printf("generated code at 0x%" G_GINT64_MODIFIER "x", site->offset);
+
+	return function ? g_strdup_printf("%s (%s)", function, where) : g_steal_pointer(&where);
+}
+
+const char *place_text(struct places *places, struct place place)
+{
+	const struct tracerun_site *site = place_site(places->trace, place);
+	g_autofree char *text = site ? frame_text(site, &site->frames[place.frame], false) : NULL;
+
+	return g_string_chunk_insert_const(places->texts, text ?: "an unknown place");
+}

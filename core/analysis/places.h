@@ -1,0 +1,27 @@
+/* Names a stack by the first frame that a programmer would look for: past allocator and lock wrappers. */
+#pragma once
+
+#include <glib.h>
+#include <tracerun/read.h>
+
+/* One frame of a stack. Stack 0 is past the outermost. */
+struct place {
+	uint32_t stack, frame;
+};
+
+/* `wrappers` holds glob patterns for further functions to skip, and may be null. */
+struct places *places_new(const struct tracerun_trace *trace, const GPtrArray *wrappers);
+void places_free(struct places *places);
+
+/* The innermost frame if all are wrappers. */
+struct place place_of(struct places *places, uint64_t stack);
+struct place place_caller(const struct tracerun_trace *trace, struct place place);
+/* Null past the outermost frame. */
+const struct tracerun_site *place_site(const struct tracerun_trace *trace, struct place place);
+
+/* "function (file:line)". It lasts as long as `places`, and equal texts have one address. */
+const char *place_text(struct places *places, struct place place);
+/* The same text, with the module and offset in place of what is unknown. Unless `in_full`, names and paths are cut. */
+char *frame_text(const struct tracerun_site *site, const struct tracerun_frame *frame, bool in_full);
+/* A C++ name without its return type, template arguments and parameters. */
+char *function_shorten(const char *name);

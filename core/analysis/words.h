@@ -1,0 +1,16 @@
+/* Quantities as people read them. */
+#pragma once
+
+#include <stdint.h>
+
+/* Returned by value, so that a call can stand among printf's arguments: human_bytes(size).text. */
+struct quantity {
+	char text[32];
+};
+
+struct quantity human_count(uint64_t count); /* 1,234,567 */
+struct quantity human_bytes(uint64_t bytes); /* 1.18 MiB */
+struct quantity human_time(uint64_t ns);     /* 1.23 ms */
+struct quantity human_share(double share);   /* 12%, 0.4% */
+
+#define PLURAL(count, ending) ((count) == 1 ? "" : (ending))
