@@ -1,0 +1,136 @@
+/* One record for every kind of waiting, and the locks that threads hold. See libtracerun-replay(3). */
+#ifndef TRACERUN_WAIT_H
+#define TRACERUN_WAIT_H
+
+#include <tracerun/replay.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* These topics are raised in forward replays only. A payload, and what it points to, lasts as long as the call. */
+
+enum tracerun_wait_kind {
+	TRACERUN_WAIT_LOCK,
+	TRACERUN_WAIT_CONDITION,
+	TRACERUN_WAIT_SEMAPHORE,
+	TRACERUN_WAIT_BARRIER,
+	TRACERUN_WAIT_JOIN,
+	TRACERUN_WAIT_CHILD, /* for a child process to end */
+	TRACERUN_WAIT_START, /* of a new thread or process, from its creation to its first event */
+	TRACERUN_WAIT_OMP,
+	TRACERUN_WAIT_MPI,
+};
+const char *tracerun_wait_kind_name(enum tracerun_wait_kind kind);
+
+/* One life of a lock, condition variable, semaphore or barrier. An address that is used again is another object. */
+struct tracerun_object {
+	uint64_t id;   /* from 1, never used again */
+	uint32_t slot; /* small, and unique among the objects that are alive: an index for a subscriber's array */
+	enum tracerun_wait_kind kind;
+	enum tracerun_lock_kind lock_kind;
+	bool process_shared;
+	const struct tracerun_process *process; /* the first that used it */
+	uint64_t address;
+	const char *variable; /* its symbol, or null; lasts as long as the trace */
+	/* Where it was initialised; failing that, where its memory was allocated; failing that, where first used. */
+	uint32_t stack;
+	enum { TRACERUN_ORIGIN_INIT, TRACERUN_ORIGIN_ALLOCATION, TRACERUN_ORIGIN_USE } origin;
+	uint64_t offset; /* within that allocation */
+};
+/* Payload: a struct tracerun_object that was destroyed or freed, or whose process has ended. */
+extern const struct tracerun_topic tracerun_object_ends;
+
+/* An event, as far as others need to remember it. */
+struct tracerun_moment {
+	const struct tracerun_thread *thread; /* null if there is no such event, or it is not in the trace */
+	uint64_t time_ns;
+	uint32_t stack;
+	enum tracerun_event_type type;
+};
+
+/* The part of a wait that one thread caused from one stack. Readers that hold a lock together share the time. */
+struct tracerun_blame {
+	const struct tracerun_thread *thread; /* null: the lock was taken, but the trace does not say by whom */
+	uint32_t stack;			      /* where it took the lock */
+	uint64_t ns;
+	uint64_t from_ns, to_ns; /* the span, within the wait, of the holds that add up to `ns` */
+};
+
+enum tracerun_outcome {
+	TRACERUN_OUTCOME_DONE,
+	TRACERUN_OUTCOME_FAILED,  /* a timeout, a cancellation or another `error` */
+	TRACERUN_OUTCOME_OPEN,	  /* still waiting when its process, or the replay, ended */
+	TRACERUN_OUTCOME_UNKNOWN, /* its end was lost; `end_ns` is as far as the trace can vouch for it */
+};
+
+/* A thread that an open wait needs. */
+struct tracerun_blocker {
+	const struct tracerun_process *process;
+	const struct tracerun_thread *thread; /* null for any thread of the process, as with an MPI rank */
+	uint32_t stack;			      /* where it took the lock, or 0 */
+	bool inherited;			      /* it held the lock when the waiter's process was forked from its own */
+};
+
+struct tracerun_wait {
+	enum tracerun_wait_kind kind;
+	enum tracerun_outcome outcome;
+	const struct tracerun_thread *thread;
+	uint64_t begin_ns, end_ns;
+	uint32_t stack;
+	int32_t error;
+	bool timed;  /* it has a deadline; not known of locks */
+	bool shared; /* for a lock: as a reader */
+	/* For a lock: a condition wait taking its mutex back. It begins at the signal, where that wait ends. */
+	bool retake;
+	const struct tracerun_object *object; /* null for the kinds that have none */
+	const char *pattern;		      /* for MPI and OpenMP: the wait state, such as "late_sender" */
+	const char *what;		      /* for an open wait without an object: "a message from rank 1" */
+
+	/*
+	 * What ended it: the last release (with the stack of its acquisition), the signal, the post, the last arrival,
+	 * the end of the thread or process, the creation. From then to `end_ns` is the delay in waking. It can precede
+	 * `begin_ns`, as when a thread that has ended is joined, and be on the waiter itself, as for the last arrival.
+	 */
+	struct tracerun_moment cause;
+
+	/* For a lock: who held it meanwhile, by `from_ns`. For the rest of the wait it was free, being handed over. */
+	uint32_t blame_count;
+	const struct tracerun_blame *blames;
+
+	/* For an open wait: whom it needs. With none, as for a condition variable, the trace cannot tell. */
+	uint32_t blocker_count;
+	const struct tracerun_blocker *blockers;
+	bool needs_any; /* one of them is enough */
+};
+/*
+ * Payload: a struct tracerun_wait, at the event that ends it. Open waits come when their process or the replay ends.
+ * Subscribing brings the kinds up to TRACERUN_WAIT_START; the passes for MPI and OpenMP raise theirs here too.
+ */
+extern const struct tracerun_topic tracerun_waits;
+/* Payload: a struct tracerun_wait of those first kinds, as far as it is known when it begins. Not for a retake. */
+extern const struct tracerun_topic tracerun_wait_begins;
+
+/* From an acquisition to its release. Taking a lock again while holding it only deepens the hold. */
+struct tracerun_hold {
+	const struct tracerun_object *lock;
+	const struct tracerun_thread *thread;
+	uint64_t begin_ns, end_ns;
+	uint32_t stack;
+	uint32_t acquisitions; /* more than 1 if recursive; 0 if its acquisition is not in the trace */
+	bool shared, try_, contended;
+	enum tracerun_outcome outcome;	   /* done, open, or unknown if the release is not in the trace */
+	const struct tracerun_hold *outer; /* the one that its thread took before it and still has, or null */
+};
+/* Payload of both: a struct tracerun_hold. Each hold that begins also ends. */
+extern const struct tracerun_topic tracerun_hold_begins, tracerun_holds;
+/* In a listener of any topic above: the last lock that the thread took and still has, or null. */
+const struct tracerun_hold *tracerun_held(struct tracerun_replay *replay, const struct tracerun_thread *thread);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif
