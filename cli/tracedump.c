@@ -82,6 +82,8 @@ static int request_serve(struct request *request, struct tracerun_trace *trace)
 		say("%s", error.message);
 		return EXIT_TROUBLE;
 	}
+	fflush(stdout);
+	gaps_say(trace);
 	return EXIT_SUCCESS;
 }
 

@@ -190,7 +190,7 @@ static void definition_apply(struct tracerun_trace *trace, struct part *part, st
 			gathered->index_is_whole = true;
 		break;
 	default:
-		if (!communicators_define(trace, part, definition))
+		if (!communicators_define(trace, part, definition) && !gaps_define(trace, part, definition))
 			process_describe(trace, part, definition);
 	}
 }

@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+enum { RING_LOCKS_LIMIT = 256 }; /* descriptors; further rings may drop blocks while they are read */
+
 struct finder {
 	struct part *part;
 	enum block_channel channel; /* the only one wanted, or 0 */
@@ -150,8 +152,40 @@ static int block_order(const void *left, const void *right)
 		       ?: ORDER(b->info.extent.count, a->info.extent.count) ?: ORDER(a->file, b->file);
 }
 
+/* A stream's block in the residue stands for all up to its own sequence, which a killed collector can leave behind. */
+static void superseded_remove(struct part *part, uint32_t residue)
+{
+	struct stored_block *blocks = (struct stored_block *)part->blocks->data;
+	g_autoptr(GHashTable) standing = number_table_new(NULL); /* stream to sequence + 1 */
+	guint kept = 0;
+
+	for (guint i = 0; i < part->blocks->len; i++)
+		if (blocks[i].file == residue)
+			g_hash_table_insert(standing, NUMBER_KEY(blocks[i].info.owner.stream),
+					    NUMBER_KEY(blocks[i].info.owner.sequence + 1ULL));
+	for (guint i = 0; i < part->blocks->len; i++)
+		if (blocks[i].file == residue ||
+		    blocks[i].info.owner.sequence >=
+			    (uintptr_t)g_hash_table_lookup(standing, NUMBER_KEY(blocks[i].info.owner.stream)))
+			blocks[kept++] = blocks[i];
+	g_array_set_size(part->blocks, kept);
+}
+
+/* False if the part has none. */
+static bool residue_apply(struct part *part)
+{
+	for (guint i = 0; i < part->files->len; i++) {
+		if (strcmp(g_array_index(part->files, struct stored_file, i).name, FILE_RESIDUE) == 0) {
+			superseded_remove(part, i);
+			return true;
+		}
+	}
+	return false;
+}
+
 static void streams_build(struct tracerun_trace *trace, struct part *part)
 {
+	bool has_dropped = residue_apply(part);
 	struct stored_block *blocks = (struct stored_block *)part->blocks->data;
 	struct stream *stream = NULL;
 	size_t kept = 0;
@@ -164,7 +198,8 @@ static void streams_build(struct tracerun_trace *trace, struct part *part)
 
 		if (continues && last->sequence == owner->sequence)
 			continue;
-		if (owner->sequence != (continues ? last->sequence + 1 : 0))
+		if (owner->sequence != (continues ? last->sequence + 1 : 0) &&
+		    !(has_dropped && (!continues || owner->channel == CHANNEL_DEFINITIONS)))
 			trace_warn(trace, SEVERITY_DAMAGED, "gap", "%s: blocks of %s are missing", part->path,
 				   owner->channel == CHANNEL_EVENTS ? "a thread's events" : "definitions");
 		if (!continues) {
@@ -174,15 +209,44 @@ static void streams_build(struct tracerun_trace *trace, struct part *part)
 		blocks[kept++] = blocks[i];
 		stream->block_count++;
 	}
+	part->is_ring |= has_dropped;
+}
+
+/* A collector holds the other lock only while it drops one file, so a reader that has waited this long goes on. */
+static void ring_lock_take(const struct tracerun_trace *trace, struct part *part)
+{
+	g_autofree char *path = g_build_filename(part->path, FILE_HEADER, NULL);
+	gint64 deadline = g_get_monotonic_time() + 2 * G_USEC_PER_SEC;
+
+	if (trace->is_one_part || trace->ring_locks == RING_LOCKS_LIMIT)
+		return;
+	part->ring_lock = regular_file_open(path, O_RDONLY, NULL);
+	while (flock(part->ring_lock, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+	       g_get_monotonic_time() < deadline)
+		g_usleep(1000);
+}
+
+void ring_lock_settle(struct tracerun_trace *trace, struct part *part)
+{
+	if (part->is_ring && part->ring_lock >= 0) {
+		trace->ring_locks++;
+		return;
+	}
+	descriptor_close(&part->ring_lock);
+	part->ring_lock = -1;
 }
 
 int part_inventory(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error)
 {
 	g_autofree char *index = g_build_filename(part->path, FILE_INDEX, NULL);
-	g_autofree char *word = shell_word(trace->header.path);
+	g_autofree char *directory = g_path_get_dirname(part->path);
+	g_autofree char *word = shell_word(directory);
+	bool has_index = g_file_test(index, G_FILE_TEST_EXISTS);
 
+	if (!has_index)
+		ring_lock_take(trace, part);
 	/* Blocks only move from the spool to the files, so looking in this order misses none. */
-	part->collected = g_file_test(index, G_FILE_TEST_EXISTS) || !spool_scan(trace, part, 0);
+	part->collected = has_index || !spool_scan(trace, part, 0);
 	files_scan(trace, part, 0);
 	/* Events that were packed meanwhile may use definitions that are newer than our first look. */
 	if (part->running) {

@@ -12,6 +12,9 @@ static void part_free(void *data)
 {
 	struct part *part = data;
 
+	descriptor_close(&part->ring_lock);
+	g_clear_pointer(&part->changes, g_array_unref);
+	g_array_unref(part->gaps);
 	g_array_unref(part->files);
 	g_array_unref(part->blocks);
 	g_array_unref(part->streams);
@@ -26,6 +29,8 @@ static struct part *part_new(const char *trace_path, const char *name)
 	struct part *part = g_new0(struct part, 1);
 
 	part->path = g_build_filename(trace_path, name, NULL);
+	part->ring_lock = -1;
+	part->gaps = g_array_new(false, false, sizeof(struct tracerun_gap));
 	part->files = g_array_new(false, false, sizeof(struct stored_file));
 	part->blocks = g_array_new(false, false, sizeof(struct stored_block));
 	part->streams = g_array_new(false, false, sizeof(struct stream));
@@ -162,6 +167,7 @@ static int trace_load(struct tracerun_trace *trace, struct tracerun_error *error
 			result = part_definitions_load(trace, trace->parts->pdata[i], error);
 		if (result < 0)
 			return result;
+		ring_lock_settle(trace, trace->parts->pdata[i]);
 	}
 	timelines_build(trace);
 	processes_arrange(trace);

@@ -219,6 +219,8 @@ static void process_sum_up(struct process *process)
 	threads_name(process);
 	public->threads = (const struct tracerun_thread *const *)process->threads->pdata;
 	public->thread_count = process->threads->len;
+	public->gaps = (const struct tracerun_gap *)process->part->gaps->data;
+	public->gap_count = process->part->gaps->len;
 	public->resident = (const struct tracerun_resident *)process->resident->data;
 	public->resident_count = process->resident->len;
 	for (guint i = 0; i < process->resident->len; i++) {
@@ -275,6 +277,10 @@ void processes_arrange(struct tracerun_trace *trace)
 	g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
 
 	event_streams_visit(trace, stream_attach);
+	for (guint i = 0; i < trace->parts->len; i++) {
+		gaps_build(trace->parts->pdata[i]);
+		header->overwritten_events += ((struct part *)trace->parts->pdata[i])->overwritten.count;
+	}
 	for (guint i = 0; i < trace->processes->len; i++)
 		process_sum_up(trace->processes->pdata[i]);
 	g_ptr_array_sort(trace->processes, process_order);

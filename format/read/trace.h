@@ -58,7 +58,8 @@ struct part {
 	char *path;
 	struct part_header header;
 	struct stored_schema *schema; /* shared by parts that have the same */
-	bool collected, running;
+	bool collected, running, is_ring;
+	int ring_lock;	/* a descriptor whose lock keeps the collector from dropping blocks, or -1 */
 	GArray *files;	/* struct stored_file */
 	GArray *blocks; /* struct stored_block, by stream and sequence */
 	GArray *streams;
@@ -69,6 +70,11 @@ struct part {
 	struct {
 		uint64_t count, first_time;
 	} losses[LOSS_CAUSES];
+	struct {
+		uint64_t count, until;
+	} overwritten;
+	GArray *changes; /* of the capture mask; null if there were none */
+	GArray *gaps;
 };
 
 struct module {
@@ -115,6 +121,7 @@ struct tracerun_trace {
 	bool may_download; /* debug information, from the servers in DEBUGINFOD_URLS */
 
 	GPtrArray *parts;
+	unsigned ring_locks;
 	GHashTable *schemas; /* text to struct stored_schema */
 	GStringChunk *texts;
 	GPtrArray *processes, *threads;
@@ -146,6 +153,8 @@ void losses_report(struct tracerun_trace *trace);
 
 /* inventory.c */
 int part_inventory(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error);
+/* Call once the definitions say whether the part is a ring. */
+void ring_lock_settle(struct tracerun_trace *trace, struct part *part);
 void part_file_expect(struct tracerun_trace *trace, const struct part *part, const char *name, uint64_t size);
 
 /* load.c */
@@ -196,6 +205,10 @@ struct communicators *communicators_new(void);
 void communicators_free(struct communicators *all);
 /* False if the definition is not about MPI. */
 bool communicators_define(struct tracerun_trace *trace, struct part *part, const struct definition *definition);
+
+/* gaps.c. The first is false if the definition is about something else; the second needs the timeline. */
+bool gaps_define(struct tracerun_trace *trace, struct part *part, const struct definition *definition);
+void gaps_build(struct part *part);
 
 /* stacks.c */
 void stacks_init(struct tracerun_trace *trace);

@@ -40,6 +40,11 @@ struct tracerun_header {
 	bool complete;				 /* nothing lost, damaged or missed so far; reading can clear it */
 	bool damaged;				 /* a file is cut, corrupt or missing; reading can set it */
 	uint32_t communicators, groups, windows; /* ids run from 1 to these */
+	/* What the run left out on purpose. None of it clears `complete`. */
+	uint64_t sample_bytes;	     /* the mean distance between recorded allocations; 0 if all are recorded */
+	bool contended_only;	     /* locks are recorded only where a thread had to wait */
+	uint64_t ring_bytes;	     /* the size that --ring gave, or 0 */
+	uint64_t overwritten_events; /* those that the ring has dropped */
 };
 
 enum tracerun_ending {
@@ -53,6 +58,18 @@ enum tracerun_ending {
 struct tracerun_resident {
 	uint64_t time_ns;
 	uint64_t bytes, anonymous_bytes, shared_bytes;
+};
+
+enum tracerun_gap_cause {
+	TRACERUN_GAP_PAUSED,	  /* calls that begin in it are not recorded */
+	TRACERUN_GAP_OVERWRITTEN, /* by --ring; it keeps only the events that still mattered at its end */
+};
+
+/* A stretch of time from which events are missing on purpose. */
+struct tracerun_gap {
+	uint64_t begin_ns, end_ns; /* the end is UINT64_MAX if it never came */
+	enum tracerun_gap_cause cause;
+	bool locks, heap, mpi, openmp, annotations; /* what is missing */
 };
 
 /* One program image: an exec begins a new one with the same pid. */
@@ -74,6 +91,8 @@ struct tracerun_process {
 	const struct tracerun_thread *const *threads;
 	uint32_t resident_count;
 	const struct tracerun_resident *resident; /* in time order; none if the process was brief, or had no launcher */
+	uint32_t gap_count;
+	const struct tracerun_gap *gaps; /* in time order, without overlap; one launcher's processes share the array */
 };
 
 struct tracerun_thread {
