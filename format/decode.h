@@ -43,7 +43,7 @@ ALWAYS_INLINE unsigned decode_record(struct decoder *decoder, const struct store
 		}
 	}
 	for (unsigned i = type->count; unlikely(i < type->known); i++)
-		out->texts[i] = record_types[id].fields[i].kind == TRACERUN_FIELD_TEXT ? "" : NULL;
+		out->texts[i] = record_types[id].fields[i].wire[0] == 't' ? "" : NULL;
 	decoder->fields = in;
 	decoder->times = varint_get(decoder->times, &value);
 	decoder->time += value;

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <tracerun/events.h>
 
+/* Fields are appended to rows, so a writer may leave out the last ones. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 enum {
 	SCHEMA_TYPES = 256,
 	TEXT_LIMIT = 4096, /* bytes in one text field, with its NUL; a longer text is cut */
@@ -26,6 +29,11 @@ enum {
 #define WIRE_RANK "s"
 #define WIRE_TAG "s"
 #define WIRE_OPERATION "u"
+#define WIRE_REAL "u"
+#define WIRE_COLOR "u"
+#define WIRE_LINK "u"
+#define WIRE_ARGS "t"
+#define WIRE_POINTS "t"
 #define WIRE_STRING "u"
 #define WIRE_STACK "u"
 #define WIRE_REGION "u"

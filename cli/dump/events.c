@@ -2,6 +2,7 @@
 #include "cli/dump/events.h"
 
 #include "cli/common/stack.h"
+#include "cli/dump/values.h"
 
 enum { FLUSH_SIZE = 64 << 10, EVENT_COLUMN_WIDTH = 13 };
 
@@ -170,8 +171,6 @@ static void region_append(const struct printer *printer, const struct tracerun_r
 	word_append(printer, region ? region->name : NULL);
 	key_append(printer, "paradigm");
 	word_append(printer, region ? tracerun_paradigm_name(region->paradigm) : NULL);
-	if (printer->style.json)
-		g_string_append(printer->out, ",\"args\":{}");
 }
 
 static void error_append(const struct printer *printer, uint64_t error)
@@ -182,14 +181,24 @@ static void error_append(const struct printer *printer, uint64_t error)
 		word_append(printer, error ? strerrorname_np((int)error) : NULL);
 }
 
+/* What only some events of a type have is left out of the others. Text also leaves out what is not the case. */
+static bool field_is_shown(const struct printer *printer, enum tracerun_field_kind kind, uint64_t value)
+{
+	if (kind == TRACERUN_FIELD_LINK || kind == TRACERUN_FIELD_COLOR || kind == TRACERUN_FIELD_STRING)
+		return value;
+	if (kind == TRACERUN_FIELD_FLAG || kind == TRACERUN_FIELD_ERROR)
+		return printer->style.json || value;
+	return printer->style.json || kind != TRACERUN_FIELD_RANK || (int64_t)value != TRACERUN_MPI_NONE;
+}
+
 static void field_append(const struct printer *printer, const struct tracerun_event *event, unsigned position,
 			 const char *key, enum tracerun_field_kind kind)
 {
 	uint64_t value = event->as.values[position];
 
-	/* Text leaves out what is not the case. */
-	if (!printer->style.json && ((!value && (kind == TRACERUN_FIELD_FLAG || kind == TRACERUN_FIELD_ERROR)) ||
-				     (kind == TRACERUN_FIELD_RANK && (int64_t)value == TRACERUN_MPI_NONE)))
+	if (kind == TRACERUN_FIELD_ARGS)
+		return args_append(printer->out, event->as.texts[position], printer->style.json);
+	if (!field_is_shown(printer, kind, value))
 		return;
 	key_append(printer, key);
 	switch (kind) {
@@ -201,7 +210,14 @@ static void field_append(const struct printer *printer, const struct tracerun_ev
 		return error_append(printer, value);
 	case TRACERUN_FIELD_ADDRESS:
 	case TRACERUN_FIELD_BLOCK:
+	case TRACERUN_FIELD_LINK:
 		return address_append(printer, value);
+	case TRACERUN_FIELD_REAL:
+		return real_append(printer->out, event->as.reals[position], printer->style.json);
+	case TRACERUN_FIELD_COLOR:
+		return color_append(printer->out, value, printer->style.json);
+	case TRACERUN_FIELD_POINTS:
+		return points_append(printer->out, event->as.texts[position], printer->style.json);
 	case TRACERUN_FIELD_OBJECT:
 		address_append(printer, value);
 		return name_append(printer, key,
@@ -316,6 +332,8 @@ static void event_append(const struct printer *printer, const struct tracerun_ev
 		else
 			field_append(printer, event, i, key, kind);
 	}
+	if (event->type == TRACERUN_EVENT_leave)
+		args_append(printer->out, "", printer->style.json);
 	if (stack)
 		stack_append(printer, *stack);
 	g_string_append(printer->out, printer->style.json ? "}\n" : "\n");

@@ -22,6 +22,11 @@ enum tracerun_field_kind {
 	TRACERUN_FIELD_RANK,	  /* in MPI_COMM_WORLD, or an enum tracerun_mpi_special */
 	TRACERUN_FIELD_TAG,	  /* or TRACERUN_MPI_ANY */
 	TRACERUN_FIELD_OPERATION, /* an enum tracerun_mpi_operation */
+	TRACERUN_FIELD_REAL,
+	TRACERUN_FIELD_COLOR,  /* 0xRRGGBB, or 0 for none */
+	TRACERUN_FIELD_LINK,   /* an id that the program chose, or 0 for none */
+	TRACERUN_FIELD_ARGS,   /* for tracerun_arg_next */
+	TRACERUN_FIELD_POINTS, /* for tracerun_point_next */
 	/* The reader translates the rest. All but a duration are ids, the same across the whole trace; 0 is "none". */
 	TRACERUN_FIELD_STRING,
 	TRACERUN_FIELD_STACK,
@@ -149,6 +154,11 @@ enum tracerun_mpi_operation {
 #define TRACERUN_TYPE_RANK int64_t
 #define TRACERUN_TYPE_TAG int64_t
 #define TRACERUN_TYPE_OPERATION uint64_t
+#define TRACERUN_TYPE_REAL double
+#define TRACERUN_TYPE_COLOR uint64_t
+#define TRACERUN_TYPE_LINK uint64_t
+#define TRACERUN_TYPE_ARGS const char *
+#define TRACERUN_TYPE_POINTS const char *
 #define TRACERUN_TYPE_STRING uint64_t
 #define TRACERUN_TYPE_STACK uint64_t
 #define TRACERUN_TYPE_REGION uint64_t
@@ -185,6 +195,7 @@ enum tracerun_event_type {
 union tracerun_fields {
 	uint64_t values[TRACERUN_MAX_FIELDS + 1];
 	const char *texts[TRACERUN_MAX_FIELDS + 1];
+	double reals[TRACERUN_MAX_FIELDS + 1];
 #include "events.def"
 };
 

@@ -1,0 +1,37 @@
+/*
+ * Packs ARGS and POINTS fields, which are stored as text and so hold no zero byte. An argument is its type's letter,
+ * its key and its value; a point is two reals. Uses nothing but libc.
+ */
+#pragma once
+
+#include "format/varint.h"
+
+#include <tracerun/args.h>
+
+enum { PACKED_NUMBER_MAX = 10 };
+
+/* Seven bits a byte, lowest first. The last byte has its top bit clear, and is one more than what it stands for. */
+static inline char *pack_number(char *out, uint64_t value)
+{
+	for (; value >= 127; value >>= 7)
+		*out++ = (char)(value | 128);
+	*out = (char)(value + 1);
+	return out + 1;
+}
+
+/* Round numbers end in zeros, which cost nothing once the bytes are reversed. */
+static inline char *pack_real(char *out, double value)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	return pack_number(out, __builtin_bswap64(bits));
+}
+
+/* A text of more than `limit` bytes is cut. */
+static inline char *pack_text(char *out, const char *text, size_t limit)
+{
+	size_t length = strnlen(text, limit);
+
+	return mempcpy(pack_number(out, length), text, length);
+}
