@@ -48,10 +48,13 @@ static int trace_prepare(struct run *run, struct tracerun_error *error)
 	const struct launch_options *options = run->options;
 	g_autofree char *output = options->output ? g_strdup(options->output) : default_output(run);
 	g_autofree char *spool = options->spool_directory ? spool_elsewhere(options->spool_directory) : NULL;
-	struct part_request request = {.capture = options->capture, .job = run->job.id, .spool_path = spool};
+	struct part_request request = {.settings = options->settings.shared, .job = run->job.id, .spool_path = spool};
 
 	return place_claim(&run->place, output, &run->job, options->force, &request, error)
-		       ?: collector_open(&run->collector, &run->place, options->max_size, error);
+		       ?: collector_open(
+				  &run->collector, &run->place,
+				  (struct size_limits){options->settings.max_size, options->settings.shared.ring_bytes},
+				  error);
 }
 
 /* Returns 0, or the errno value of the failed exec. */
@@ -88,7 +91,8 @@ static void *drain(void *collector)
 static int program_follow(struct run *run)
 {
 	GThread *drainer = g_thread_try_new("collector", drain, &run->collector, NULL);
-	int status = child_await(&run->child, run->options->command);
+	struct schedule schedule = schedule_start(&run->options->settings, &run->collector);
+	int status = child_await(&run->child, run->options->command, &schedule);
 	struct clock_anchor end = clock_anchor();
 
 	collector_stop(&run->collector);
@@ -119,7 +123,9 @@ int main(int argc, char **argv)
 	struct tracerun_error error;
 
 	if (options.collect)
-		return trace_collect(&options);
+		return trace_collect(&options, options.collect);
+	if (options.snapshot)
+		return trace_snapshot(&options);
 
 	struct run run = {.options = &options, .job = job_detect()};
 	g_autofree char *preload = preload_find(&error);

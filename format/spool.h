@@ -8,6 +8,7 @@
 #pragma once
 
 #include "format/block.h"
+#include "format/capture.h"
 
 #include <stdatomic.h>
 
@@ -24,23 +25,35 @@ enum block_state { BLOCK_UNUSED, BLOCK_OPEN, BLOCK_SEALED, BLOCK_FREE };
 /* Traces store these numbers: append only. */
 enum loss_cause { LOSS_NONE, LOSS_SPOOL_FULL, LOSS_DISK_FULL, LOSS_MAX_SIZE, LOSS_SIGNAL, LOSS_NO_MEMORY, LOSS_CAUSES };
 
+/* What a run was started with. */
+struct spool_settings {
+	uint32_t capture;
+	bool paused, contended_only;
+	uint64_t user_mask;
+	uint64_t sample_bytes, ring_bytes; /* 0 for none */
+};
+
 struct spool_control {
 	uint64_t magic;
-	uint32_t capacity; /* blocks, the header's included */
-	uint32_t capture;  /* the launcher's capture mask */
-	uint32_t clock;	   /* enum clock_kind */
-	uint32_t reserved;
+	uint32_t capacity;			/* blocks, the header's included */
+	uint32_t clock;				/* enum clock_kind */
 	uint64_t pid_namespace, time_namespace; /* the creator's */
 	int64_t realtime_lead_ns;		/* CLOCK_REALTIME less CLOCK_MONOTONIC, in the creator's namespace */
 	_Atomic uint32_t stopped;		/* an enum loss_cause, once recording has stopped for good */
 	_Atomic uint32_t closed;		/* the collector is done: a latecomer must not record */
+	_Atomic uint32_t off;			/* capture bits that no process records for now; see spool_switch */
+	_Atomic uint32_t paused, masked;
+
+	struct spool_settings settings;
+	_Atomic uint32_t described; /* a process has put the settings on record */
 
 	_Alignas(64) _Atomic uint32_t last_id;
 	_Alignas(64) _Atomic uint32_t blocks_used; /* the high-water mark */
 	_Atomic uint32_t blocks_freed;		   /* counts up, so a starved writer knows when to look again */
 	_Atomic uint32_t doorbell;		   /* a futex; counts sealed blocks */
 	_Atomic uint32_t collector_asleep;
-	_Atomic uint32_t launches; /* programs on their way here: between two images a process holds no lock */
+	_Atomic uint32_t flush_wanted; /* the collector is to pack copies of the open blocks */
+	_Atomic uint32_t launches;     /* programs on their way here: between two images a process holds no lock */
 	_Alignas(64) struct spool_loss {
 		_Atomic uint64_t count, first_time;
 	} losses[LOSS_CAUSES];
@@ -92,6 +105,22 @@ static inline void spool_launch_settle(struct spool_control *control)
 
 	while (launches && !atomic_compare_exchange_weak(&control->launches, &launches, launches - 1))
 		continue;
+}
+
+/*
+ * Brings `off` in line with `paused` and `masked`. A gap is noted before it begins and after it ends, so no kill can
+ * leave one unmarked.
+ */
+static inline void spool_switch(struct spool_control *control, void (*note)(uint32_t off, void *data), void *data)
+{
+	for (uint32_t before, off;
+	     (before = control->off) != (off = control->paused ? CAPTURE_ALL : control->masked & CAPTURE_ALL);) {
+		if (off & ~before)
+			note(before | off, data);
+		control->off = off;
+		if (before & ~off)
+			note(off, data);
+	}
 }
 
 static inline void spool_stop(struct spool_control *control, enum loss_cause cause)

@@ -3,13 +3,13 @@
 
 WRAP(int, pthread_barrier_init, pthread_barrier_t *barrier, const pthread_barrierattr_t *attributes, unsigned count)
 {
-	return EMIT_IF_DONE(REAL(pthread_barrier_init)(barrier, attributes, count), barrier_init, (uintptr_t)barrier,
-			    count, STACK_FOR(barrier));
+	return EMIT_IF_DONE(capturing_every_lock(), REAL(pthread_barrier_init)(barrier, attributes, count),
+			    barrier_init, .barrier = (uintptr_t)barrier, .count = count, .stack = STACK_FOR(barrier));
 }
 
 WRAP(int, pthread_barrier_wait, pthread_barrier_t *barrier)
 {
-	if (!capturing(CAPTURE_LOCK))
+	if (!capturing_every_lock())
 		return REAL(pthread_barrier_wait)(barrier);
 
 	uint32_t region = REGION("pthread_barrier_wait", PTHREAD, BARRIER), stack = STACK_FOR(barrier);

@@ -30,7 +30,10 @@ static void wait_end(const struct condition_wait *wait)
 
 /* A call that glibc is going to refuse releases nothing, and is no event. */
 #define RETURN_WAIT(name, clock, deadline, real_call, error_of)                                                        \
-	if (!capturing(CAPTURE_LOCK) || !deadline_is_valid(clock, deadline) || mutex_is_anothers((void *)mutex))       \
+	if (unlikely(gate.contended_only) && release_is_watched(mutex, TRACERUN_LOCK_MUTEX) &&                         \
+	    deadline_is_valid(clock, deadline) && !mutex_is_anothers((void *)mutex))                                   \
+		watched_lock_release(WRAPPER_FRAME, (uintptr_t)mutex, TRACERUN_LOCK_MUTEX, clock_now());               \
+	if (!capturing_every_lock() || !deadline_is_valid(clock, deadline) || mutex_is_anothers((void *)mutex))        \
 		return real_call;                                                                                      \
 	ON_LEAVING(wait_end)                                                                                           \
 	struct condition_wait wait =                                                                                   \
@@ -41,7 +44,7 @@ static void wait_end(const struct condition_wait *wait)
 
 /* The event comes first, and is written first: the thread that wakes may end the process. */
 #define RETURN_WAKE(event, real_call)                                                                                  \
-	if (capturing(CAPTURE_LOCK))                                                                                   \
+	if (capturing_every_lock())                                                                                    \
 		EMIT(event, (uintptr_t)condition, STACK_FOR(condition));                                               \
 	return real_call
 

@@ -8,6 +8,7 @@
 #include "core/record/obstacle.h"
 #include "core/record/settings.h"
 #include "core/record/spool.h"
+#include "preload/children.h"
 #include "preload/environment.h"
 
 #include <fcntl.h>
@@ -291,7 +292,7 @@ WRAP(int, system, const char *command)
 {
 	ON_LEAVING(swap_end) const struct swap swap = swap_begin();
 
-	return REAL(system)(command);
+	return WAIT_FOR_CHILD("system", -1, true, REAL(system)(command), 0);
 }
 
 WRAP(FILE *, popen, const char *command, const char *mode)

@@ -34,9 +34,9 @@ static bool starting(void)
 	return unlikely(this_thread.muted & MUTED_STARTING);
 }
 
-WRAP(void *, malloc, size_t size)
+WRAP_HOT(void *, malloc, ALLOCATION_PASSES(size), (size_t size), (size))
 {
-	if (!capturing(CAPTURE_ALLOC))
+	if (!allocation_is_wanted(size))
 		return starting() ? arena_allocate(size) : REAL(malloc)(size);
 	return ALLOCATE("malloc", size, 0, REAL(malloc)(size));
 }
@@ -47,20 +47,25 @@ static size_t array_size(size_t count, size_t size)
 	return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
 }
 
-WRAP(void *, calloc, size_t count, size_t size)
+WRAP_HOT(void *, calloc, ALLOCATION_PASSES(array_size(count, size)), (size_t count, size_t size), (count, size))
 {
-	if (!capturing(CAPTURE_ALLOC))
+	if (!allocation_is_wanted(array_size(count, size)))
 		return starting() ? arena_allocate(array_size(count, size)) : REAL(calloc)(count, size);
 	return ALLOCATE("calloc", array_size(count, size), 0, REAL(calloc)(count, size));
 }
 
-WRAP(void, free, void *block)
+ALWAYS_INLINE bool caller_is_loader(void)
+{
+	return unlikely((uintptr_t)__builtin_return_address(0) - loader_start < loader_size);
+}
+
+WRAP_HOT(void, free, DEALLOCATION_PASSES(block) && !arena_holds(block) && !caller_is_loader(), (void *block), (block))
 {
 	if (unlikely(arena_holds(block)))
 		return;
-	if (unlikely((uintptr_t)__builtin_return_address(0) - loader_start < loader_size))
+	if (caller_is_loader())
 		modules_notice_free(block);
-	if (block && capturing(CAPTURE_ALLOC))
+	if (release_is_wanted(block))
 		DEALLOCATE(block, REAL(free)(block));
 	else if (block)
 		REAL(free)(block);
@@ -91,18 +96,41 @@ static void *arena_move(void *old, size_t size)
 		block_;                                                                                                \
 	})
 
-WRAP(void *, realloc, void *old, size_t size)
+/* The old block and the new are samples independently of each other. */
+ALWAYS_INLINE void *reallocate_sampled(void *(*real)(void *, size_t), void *old, size_t size)
+{
+	uintptr_t address = (uintptr_t)old;
+	bool was_sample = release_is_wanted(old), is_sample = allocation_is_wanted(size);
+	uint64_t before = heap_time();
+	void *block = real(old, size);
+
+	if (was_sample && (block || !size))
+		EMIT_AT(before, free, address);
+	else if (was_sample)
+		sample_remember((const void *)address);
+	if (is_sample)
+		ALLOCATE("realloc", size, 0, block);
+	return block;
+}
+
+WRAP_HOT(void *, realloc, DEALLOCATION_PASSES(old) && !arena_holds(old) && ALLOCATION_PASSES(size),
+	 (void *old, size_t size), (old, size))
 {
 	if (unlikely(arena_holds(old) || (!old && starting())))
 		return arena_move(old, size);
-	if (!capturing(CAPTURE_ALLOC))
+	bool wanted = capturing(CAPTURE_ALLOC);
+
+	if (unlikely(gate.sample_bytes))
+		return reallocate_sampled(REAL(realloc), old, size);
+	if (!wanted)
 		return REAL(realloc)(old, size);
 	return REALLOCATE("realloc", old, size, REAL(realloc)(old, size));
 }
 
 WRAP(void *, reallocarray, void *old, size_t count, size_t size)
 {
-	if (!capturing(CAPTURE_ALLOC))
+	/* It calls realloc, which would be a second chance to be sampled. */
+	if (!capturing(CAPTURE_ALLOC) || gate.sample_bytes)
 		return REAL(reallocarray)(old, count, size);
 	return REALLOCATE("reallocarray", old, array_size(count, size), REAL(reallocarray)(old, count, size));
 }
@@ -110,7 +138,7 @@ WRAP(void *, reallocarray, void *old, size_t count, size_t size)
 #define WRAP_ALIGNED(name, rounding, parameters, arguments)                                                            \
 	WRAP(void *, name, UNPARENTHESISED parameters)                                                                 \
 	{                                                                                                              \
-		if (!capturing(CAPTURE_ALLOC))                                                                         \
+		if (!allocation_is_wanted(size))                                                                       \
 			return REAL(name) arguments;                                                                   \
 		return ALLOCATE(#name, size, rounding, REAL(name) arguments);                                          \
 	}
@@ -124,7 +152,7 @@ WRAP(int, posix_memalign, void **out, size_t alignment, size_t size)
 {
 	int error;
 
-	if (!capturing(CAPTURE_ALLOC))
+	if (!allocation_is_wanted(size))
 		return REAL(posix_memalign)(out, alignment, size);
 	ALLOCATE("posix_memalign", size, alignment, (error = REAL(posix_memalign)(out, alignment, size)) ? NULL : *out);
 	return error;
@@ -136,7 +164,7 @@ WRAP(int, posix_memalign, void **out, size_t alignment, size_t size)
 	{                                                                                                              \
 		if (!real_wrapped_##name.address)                                                                      \
 			free(block);                                                                                   \
-		else if (block && capturing(CAPTURE_ALLOC))                                                            \
+		else if (release_is_wanted(block))                                                                     \
 			DEALLOCATE(block, REAL(wrapped_##name) arguments);                                             \
 		else                                                                                                   \
 			REAL(wrapped_##name) arguments;                                                                \

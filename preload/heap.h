@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "preload/wrap.h"
+#include "preload/sampler.h"
 
 struct heap_request {
 	size_t size;
@@ -20,8 +20,8 @@ struct heap_state {
 };
 
 extern HIDDEN THREAD_LOCAL struct heap_state heap_state;
-/* The executable has its own operator new, to which ours would only be a way through. */
-extern HIDDEN bool heap_operators_replaced;
+/* Ours are only a way through: the executable has its own operator new, or sampling happens in malloc. */
+extern HIDDEN bool heap_operators_pass;
 
 /* Heap events of different threads must be in causal order. With one thread they are anyway. */
 ALWAYS_INLINE uint64_t heap_time(void)
@@ -54,10 +54,29 @@ ALWAYS_INLINE void allocation_end(const struct heap_call *call, const void *bloc
 	if (unlikely(!block || block == heap_state.last_allocated))
 		return;
 	EMIT_AT(heap_time(), alloc, .address = (uintptr_t)block, .size = call->request.size,
-		.function = call->request.function, .stack = call->request.stack);
+		.function = call->request.function, .stack = call->request.stack,
+		.in_mpi = !!(this_thread.muted & MUTED_IN_MPI));
+	if (unlikely(gate.sample_bytes))
+		sample_remember(block);
 	heap_state.last_allocated = block;
 	heap_state.being_freed = NULL;
 }
+
+ALWAYS_INLINE bool allocation_is_wanted(size_t size)
+{
+	bool wanted = capturing(CAPTURE_ALLOC);
+
+	return (likely(!(gate.passing & CAPTURE_ALLOC)) || sample_draw(size)) && wanted;
+}
+
+ALWAYS_INLINE bool release_is_wanted(const void *block)
+{
+	return block && (likely(!gate.sample_bytes) || sample_forget(block)) && capturing(CAPTURE_ALLOC);
+}
+
+/* For WRAP_HOT. The first counts the allocation towards the next sample, so it must be the last test. */
+#define ALLOCATION_PASSES(size) (passing(CAPTURE_ALLOC) && sample_skip(size))
+#define DEALLOCATION_PASSES(block) (passing(CAPTURE_ALLOC) && likely(!may_be_sampled(block)))
 
 /* Records `real_call`, which returns a block or null. */
 #define ALLOCATE(function, size, rounding, real_call)                                                                  \

@@ -1,7 +1,7 @@
 /* What the wrappers of all kinds of lock share. */
 #pragma once
 
-#include "preload/wrap.h"
+#include "preload/contention.h"
 
 #include <pthread.h>
 #include <threads.h>
@@ -33,9 +33,10 @@ static inline int c11_error(int result)
 	return result == thrd_success ? 0 : result == thrd_timedout ? ETIMEDOUT : EINVAL;
 }
 
-ALWAYS_INLINE bool lock_was_acquired(int error)
+/* Whether to record what no thread has to wait for, and condition variables, semaphores and barriers. */
+ALWAYS_INLINE bool capturing_every_lock(void)
 {
-	return error == 0 || error == EOWNERDEAD;
+	return capturing(CAPTURE_LOCK) && likely(!gate.contended_only);
 }
 
 /*
@@ -47,15 +48,16 @@ ALWAYS_INLINE bool lock_was_acquired(int error)
 		int result_;                                                                                           \
 		if (capturing(CAPTURE_LOCK)) {                                                                         \
 			uintptr_t lock_ = (uintptr_t)(object);                                                         \
-			uint32_t stack_ = STACK_FOR(object);                                                           \
+			bool every_ = likely(!gate.contended_only);                                                    \
+			uint32_t stack_ = every_ ? STACK_FOR(object) : 0;                                              \
 			int tried_ = attempt;                                                                          \
 			if (unlikely(tried_ == EBUSY))                                                                 \
-				EMIT_AFTER(lock_wait, lock_, lock_kind, is_shared, stack_);                            \
+				stack_ = lock_wait_begin(WRAPPER_FRAME, lock_, lock_kind, is_shared, stack_);          \
 			result_ = likely(tried_ == 0) ? 0 : (real_call);                                               \
-			if (likely(lock_was_acquired(error_of(result_))))                                              \
+			if (unlikely(tried_ == EBUSY))                                                                 \
+				lock_wait_end(lock_, lock_kind, is_shared, stack_, error_of(result_));                 \
+			else if (every_ && likely(lock_was_acquired(error_of(result_))))                               \
 				EMIT_AFTER(lock_acquire, lock_, lock_kind, is_shared, false, stack_);                  \
-			else if (tried_ == EBUSY)                                                                      \
-				EMIT(lock_wait_failed, lock_, lock_kind, error_of(result_));                           \
 		} else {                                                                                               \
 			result_ = real_call;                                                                           \
 		}                                                                                                      \
@@ -64,7 +66,7 @@ ALWAYS_INLINE bool lock_was_acquired(int error)
 
 #define LOCK_TRY(object, lock_kind, is_shared, real_call)                                                              \
 	({                                                                                                             \
-		bool capturing_ = capturing(CAPTURE_LOCK);                                                             \
+		bool capturing_ = capturing_every_lock();                                                              \
 		uint32_t stack_ = capturing_ ? STACK_FOR(object) : 0;                                                  \
 		int result_ = real_call;                                                                               \
 		if (capturing_ && lock_was_acquired(result_))                                                          \
@@ -73,10 +75,10 @@ ALWAYS_INLINE bool lock_was_acquired(int error)
 	})
 
 /* Stamps before the call, so that it precedes the next acquisition; writes after it, outside the critical section. */
-#define EMIT_IF_DONE(real_call, name, ...)                                                                             \
+#define EMIT_IF_DONE(wanted, real_call, name, ...)                                                                     \
 	({                                                                                                             \
 		int result_;                                                                                           \
-		if (capturing(CAPTURE_LOCK)) {                                                                         \
+		if (wanted) {                                                                                          \
 			uint64_t before_ = clock_now();                                                                \
 			result_ = real_call;                                                                           \
 			if (likely(result_ == 0))                                                                      \
@@ -87,10 +89,25 @@ ALWAYS_INLINE bool lock_was_acquired(int error)
 		result_;                                                                                               \
 	})
 
-#define LOCK_RELEASE(object, lock_kind, real_call) EMIT_IF_DONE(real_call, lock_release, (uintptr_t)(object), lock_kind)
-#define LOCK_DESTROY(object, lock_kind, real_call) EMIT_IF_DONE(real_call, lock_destroy, (uintptr_t)(object), lock_kind)
+#define LOCK_RELEASE(object, lock_kind, real_call)                                                                     \
+	(unlikely(gate.contended_only) && release_is_watched(object, lock_kind)                                        \
+		 ? ({                                                                                                  \
+			   uint64_t before_ = clock_now();                                                             \
+			   int result_ = real_call;                                                                    \
+			   if (result_ == 0)                                                                           \
+				   watched_lock_release(WRAPPER_FRAME, (uintptr_t)(object), lock_kind, before_);       \
+			   result_;                                                                                    \
+		   })                                                                                                  \
+		 : EMIT_IF_DONE(capturing_every_lock(), real_call, lock_release, (uintptr_t)(object), lock_kind))
+#define LOCK_DESTROY(object, lock_kind, real_call)                                                                     \
+	EMIT_IF_DONE(capturing(CAPTURE_LOCK), real_call, lock_destroy, (uintptr_t)(object), lock_kind)
 #define LOCK_INIT(object, lock_kind, is_process_shared, real_call)                                                     \
-	EMIT_IF_DONE(real_call, lock_init, (uintptr_t)(object), lock_kind, is_process_shared, STACK_FOR(object))
+	EMIT_IF_DONE(capturing(CAPTURE_LOCK), real_call, lock_init, (uintptr_t)(object), lock_kind, is_process_shared, \
+		     STACK_FOR(object))
+
+/* For WRAP_HOT. */
+#define TRY_PASSES passing(PASSING_UNCONTENDED)
+#define RELEASE_PASSES(object) (passing(PASSING_UNCONTENDED) && likely(!lock_is_watched((uintptr_t)(object))))
 
 /* Whether glibc would refuse to let this thread unlock the mutex. */
 bool mutex_is_anothers(const pthread_mutex_t *mutex);

@@ -5,11 +5,19 @@
 #include "core/record/unwind.h"
 
 #include <linux/futex.h>
+#include <sys/single_threaded.h>
 
 #define MUTEX TRACERUN_LOCK_MUTEX
 
 /* Bits of glibc's __kind and __lock. Static initialisers make them part of its ABI. */
-enum { KIND_TYPE = 3, KIND_ROBUST = 16, KIND_INHERIT = 32, KIND_PROTECT = 64, BELOW_CEILING = 0x7ffff };
+enum {
+	KIND_TYPE = 3,
+	KIND_ROBUST = 16,
+	KIND_INHERIT = 32,
+	KIND_PROTECT = 64,
+	KIND_SHARED = 128,
+	BELOW_CEILING = 0x7ffff
+};
 
 static int holder_word(const pthread_mutex_t *mutex)
 {
@@ -27,9 +35,15 @@ bool mutex_is_anothers(const pthread_mutex_t *mutex)
 	       mutex->__data.__owner != syscall(SYS_gettid);
 }
 
-WRAP(int, pthread_mutex_trylock, pthread_mutex_t *mutex)
+WRAP_HOT(int, pthread_mutex_trylock, TRY_PASSES, (pthread_mutex_t * mutex), (mutex))
 {
 	return LOCK_TRY(mutex, MUTEX, false, REAL(pthread_mutex_trylock)(mutex));
+}
+
+/* With one thread glibc locks without an atomic instruction, which its trylock would add. */
+ALWAYS_INLINE bool cannot_block(const pthread_mutex_t *mutex)
+{
+	return __libc_single_threaded && !(mutex->__data.__lock | (mutex->__data.__kind & KIND_SHARED));
 }
 
 /* Robust and priority mutexes are only looked at: glibc's trylock leaves an unrecoverable one locked. */
@@ -45,11 +59,13 @@ ALWAYS_INLINE int mutex_try(void *object)
 	return EBUSY;
 }
 
-WRAP(int, pthread_mutex_lock, pthread_mutex_t *mutex)
+WRAP_HOT(int, pthread_mutex_lock, passing(PASSING_UNCONTENDED) && (cannot_block(mutex) || passing(CAPTURE_LOCK)),
+	 (pthread_mutex_t * mutex), (mutex))
 {
 	if (unlikely(this_thread.muted & MUTED_UNWINDING))
 		unwind_notice_lock(mutex);
-	return LOCK_ACQUIRE(mutex, MUTEX, false, mutex_try(mutex), REAL(pthread_mutex_lock)(mutex), posix_error);
+	return LOCK_ACQUIRE(mutex, MUTEX, false, cannot_block(mutex) ? NOT_TRIED : mutex_try(mutex),
+			    REAL(pthread_mutex_lock)(mutex), posix_error);
 }
 
 WRAP(int, pthread_mutex_timedlock, pthread_mutex_t *mutex, const struct timespec *deadline)
@@ -64,7 +80,7 @@ WRAP(int, pthread_mutex_clocklock, pthread_mutex_t *mutex, clockid_t clock, cons
 			    REAL(pthread_mutex_clocklock)(mutex, clock, deadline), posix_error);
 }
 
-WRAP(int, pthread_mutex_unlock, pthread_mutex_t *mutex)
+WRAP_HOT(int, pthread_mutex_unlock, RELEASE_PASSES(mutex), (pthread_mutex_t * mutex), (mutex))
 {
 	return LOCK_RELEASE(mutex, MUTEX, REAL(pthread_mutex_unlock)(mutex));
 }

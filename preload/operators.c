@@ -1,26 +1,22 @@
 /* Every form of C++ new and delete, by its mangled name. std::nothrow_t is passed by address. */
 #include "preload/heap.h"
 
-bool heap_operators_replaced;
-
-ALWAYS_INLINE bool capturing_operators(void)
-{
-	return capturing(CAPTURE_ALLOC) && likely(!heap_operators_replaced);
-}
+bool heap_operators_pass;
 
 /* The runtimes ask malloc for 1 byte in place of 0, and round an aligned size up. */
 #define NEW(mangled, function, rounding, parameters, arguments)                                                        \
-	WRAP_AS(void *, operator##mangled, #mangled, UNPARENTHESISED parameters)                                       \
+	WRAP_HOT_AS(void *, operator##mangled, #mangled,                                                               \
+		    passing(CAPTURE_ALLOC) && (heap_operators_pass || sample_skip(size)), parameters, arguments)       \
 	{                                                                                                              \
-		if (!capturing_operators())                                                                            \
+		if (!capturing(CAPTURE_ALLOC) || unlikely(heap_operators_pass) || !allocation_is_wanted(size))         \
 			return REAL(operator##mangled) arguments;                                                      \
 		return ALLOCATE(function, size, rounding, REAL(operator##mangled) arguments);                          \
 	}
 
 #define DELETE(mangled, parameters, arguments)                                                                         \
-	WRAP_AS(void, operator##mangled, #mangled, UNPARENTHESISED parameters)                                         \
+	WRAP_HOT_AS(void, operator##mangled, #mangled, DEALLOCATION_PASSES(block), parameters, arguments)              \
 	{                                                                                                              \
-		if (block && capturing_operators())                                                                    \
+		if (likely(!heap_operators_pass) && release_is_wanted(block))                                          \
 			DEALLOCATE(block, REAL(operator##mangled) arguments);                                          \
 		else                                                                                                   \
 			REAL(operator##mangled) arguments;                                                             \

@@ -13,7 +13,7 @@
 	{                                                                                                              \
 		return deadline_is_valid(clock, deadline) ? REAL(pthread_rwlock_try##side##lock)(lock) : NOT_TRIED;    \
 	}                                                                                                              \
-	WRAP(int, pthread_rwlock_##side##lock, pthread_rwlock_t *lock)                                                 \
+	WRAP_HOT(int, pthread_rwlock_##side##lock, passing(CAPTURE_LOCK), (pthread_rwlock_t * lock), (lock))           \
 	{                                                                                                              \
 		return LOCK_ACQUIRE(lock, RWLOCK, shared, side##_try(lock, CLOCK_REALTIME, NULL),                      \
 				    REAL(pthread_rwlock_##side##lock)(lock), posix_error);                             \
@@ -33,7 +33,7 @@
 WRAP_SIDE(rd, true)
 WRAP_SIDE(wr, false)
 
-WRAP(int, pthread_rwlock_unlock, pthread_rwlock_t *lock)
+WRAP_HOT(int, pthread_rwlock_unlock, RELEASE_PASSES(lock), (pthread_rwlock_t * lock), (lock))
 {
 	return LOCK_RELEASE(lock, RWLOCK, REAL(pthread_rwlock_unlock)(lock));
 }

@@ -5,16 +5,17 @@
 
 WRAP(int, sem_post, sem_t *semaphore)
 {
-	uint32_t stack = capturing(CAPTURE_LOCK) ? STACK_FOR(semaphore) : 0;
+	bool wanted = capturing_every_lock();
+	uint32_t stack = wanted ? STACK_FOR(semaphore) : 0;
 
-	return EMIT_IF_DONE(REAL(sem_post)(semaphore), sem_post, (uintptr_t)semaphore, stack);
+	return EMIT_IF_DONE(wanted, REAL(sem_post)(semaphore), sem_post, (uintptr_t)semaphore, stack);
 }
 
 WRAP(int, sem_trywait, sem_t *semaphore)
 {
 	int result = REAL(sem_trywait)(semaphore);
 
-	if (result == 0 && capturing(CAPTURE_LOCK))
+	if (result == 0 && capturing_every_lock())
 		EMIT_AFTER(sem_acquire, (uintptr_t)semaphore, true, STACK_FOR(semaphore));
 	return result;
 }
@@ -59,7 +60,7 @@ static void wait_end(const struct semaphore_wait *wait)
 
 /* glibc's sem_wait and sem_timedwait act on a pending cancellation even when they need not block. */
 #define RETURN_WAIT(name, clock, deadline, cancels_at_once, arguments)                                                 \
-	if (!capturing(CAPTURE_LOCK) || !deadline_is_valid(clock, deadline))                                           \
+	if (!capturing_every_lock() || !deadline_is_valid(clock, deadline))                                            \
 		return REAL(name) arguments;                                                                           \
 	if (cancels_at_once)                                                                                           \
 		pthread_testcancel();                                                                                  \

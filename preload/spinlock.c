@@ -8,13 +8,13 @@ WRAP(int, pthread_spin_trylock, pthread_spinlock_t *lock)
 	return LOCK_TRY(lock, SPIN, false, REAL(pthread_spin_trylock)(lock));
 }
 
-WRAP(int, pthread_spin_lock, pthread_spinlock_t *lock)
+WRAP_HOT(int, pthread_spin_lock, passing(CAPTURE_LOCK), (pthread_spinlock_t * lock), (lock))
 {
 	return LOCK_ACQUIRE(lock, SPIN, false, REAL(pthread_spin_trylock)(lock), REAL(pthread_spin_lock)(lock),
 			    posix_error);
 }
 
-WRAP(int, pthread_spin_unlock, pthread_spinlock_t *lock)
+WRAP_HOT(int, pthread_spin_unlock, RELEASE_PASSES(lock), (pthread_spinlock_t * lock), (lock))
 {
 	return LOCK_RELEASE(lock, SPIN, REAL(pthread_spin_unlock)(lock));
 }

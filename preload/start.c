@@ -66,23 +66,26 @@ static int part_create_in(const char *trace, const struct part_request *request)
 
 static int spool_create(char *const *environment)
 {
-	const char *trace = variable_find(environment, VARIABLE_OUTPUT),
-		   *size = variable_find(environment, VARIABLE_MAX_SIZE);
-	struct part_request request = {0};
-	char default_name[NAME_MAX + 1];
-	struct span bad;
+	const char *trace = variable_find(environment, VARIABLE_OUTPUT);
+	struct settings settings = SETTINGS_DEFAULT;
+	char default_name[NAME_MAX + 1], problem[SETTING_PROBLEM_SIZE];
 
-	if (!capture_parse(variable_find(environment, VARIABLE_MASK) ?: "", &request.capture, &bad))
-		return complain(variable_find(environment, VARIABLE_MASK), VARIABLE_MASK " takes " CAPTURE_CHOICES);
-	if (size && *size && (!size_parse(size, &request.spool_size) || request.spool_size < MAX_SIZE_MIN))
-		return complain(size, VARIABLE_MAX_SIZE " takes a size of at least 512K, " SIZE_EXAMPLES);
+	for (const struct setting *setting = all_settings; setting->option; setting++) {
+		const char *text = variable_find(environment, setting->variable);
+
+		if (text && *text && setting->needs_launcher)
+			return complain(setting->variable, "works only under the tracerun command");
+		if (text && *text && !setting_apply(setting, text, &settings, problem))
+			return complain(setting->variable, problem);
+	}
 	if (!trace || !*trace) {
 		snprintf(default_name, sizeof(default_name), "%.200s.%d" TRACE_SUFFIX,
 			 basename((const char *)getauxval(AT_EXECFN)), getpid());
 		trace = default_name;
 	}
 
-	int fd = part_create_in(trace, &request);
+	int fd = part_create_in(trace,
+				&(struct part_request){.settings = settings.shared, .spool_size = settings.max_size});
 
 	return fd < 0 ? complain(trace, strerror(-fd)) : fd;
 }

@@ -19,6 +19,12 @@ static bool is_overridden(const char *name)
 	return dladdr1(first, &where, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx != SHN_UNDEF;
 }
 
+/* An allocator that has both serves operator new by itself. */
+static bool new_calls_malloc(void)
+{
+	return module_at((uintptr_t)dlsym(RTLD_NEXT, "_Znwm")) != module_at((uintptr_t)dlsym(RTLD_NEXT, "malloc"));
+}
+
 uint32_t preload_survey(uint32_t capture)
 {
 	static const char *const allocators[][2] = {
@@ -28,7 +34,8 @@ uint32_t preload_survey(uint32_t capture)
 	};
 	uint32_t left_out = 0;
 
-	heap_operators_replaced = is_overridden("_Znwm");
+	heap_operators_pass = is_overridden("_Znwm") || !(capture & CAPTURE_ALLOC) ||
+			      (shared.control.settings.sample_bytes && new_calls_malloc());
 	if (dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size")) {
 		warning_define("it was not traced: its sanitizer runtime replaces the same functions");
 		left_out = UINT32_MAX;

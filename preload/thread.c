@@ -19,6 +19,7 @@ ALWAYS_INLINE struct creation creation_begin(void *routine, void *argument)
 		return (struct creation){0};
 
 	uint32_t stack = STACK(), start_stack = stack_of_function(routine);
+	uint32_t muted = this_thread.muted & MUTED_IN_MPI ? MUTED_IN_MPI | CAPTURE_LOCK : 0;
 	QUIET_SECTION;
 	struct recorder *recorder = pool_take();
 
@@ -27,6 +28,7 @@ ALWAYS_INLINE struct creation creation_begin(void *routine, void *argument)
 	recorder->start_routine = routine;
 	recorder->start_argument = argument;
 	recorder->start_stack = start_stack;
+	recorder->start_muted = muted;
 	return (struct creation){recorder, recorder->events.owner.thread, stack, clock_now()};
 }
 
@@ -41,6 +43,8 @@ static int creation_end(const struct creation *creation, int result)
 
 static __attribute__((noinline)) void thread_start(struct recorder *recorder)
 {
+	this_thread.muted |= recorder->start_muted;
+
 	QUIET_SECTION;
 
 	thread_begin(recorder);

@@ -30,6 +30,22 @@ struct real_function {
 	EXPORT type id(__VA_ARGS__) __asm__(symbol);                                                                   \
 	EXPORT type id(__VA_ARGS__)
 
+/*
+ * For a function that programs call all the time. Where `passes` holds, which must imply passing(), the call costs
+ * a test and a jump: it saves no register. The body follows, as with WRAP, and must cope with every case.
+ */
+#define UNPARENTHESISED(...) __VA_ARGS__
+#define WRAP_HOT_AS(type, id, symbol, passes, parameters, arguments)                                                   \
+	static __attribute__((noinline)) type id##_in_full parameters;                                                 \
+	WRAP_AS(type, id, symbol, UNPARENTHESISED parameters)                                                          \
+	{                                                                                                              \
+		if (passes)                                                                                            \
+			return ((__typeof__(&(id)))real_##id.address)arguments;                                        \
+		return id##_in_full arguments;                                                                         \
+	}                                                                                                              \
+	static type id##_in_full parameters
+#define WRAP_HOT(type, name, ...) WRAP_HOT_AS(type, name, #name, __VA_ARGS__)
+
 /* Defines versioned_ID as one version of a symbol. `at` is "@@" for the default version, else "@". */
 #define WRAP_VERSION(type, id, name, at, version, ...)                                                                 \
 	REAL_DECLARE(versioned_##id, #name, version);                                                                  \
@@ -40,7 +56,6 @@ struct real_function {
  * Wraps a function that changed in glibc `version`, in both its forms. Callers of each must reach their own, so
  * `body(real, arguments...)` is given the one to call. `parameters` and `arguments` are in parentheses.
  */
-#define UNPARENTHESISED(...) __VA_ARGS__
 #define WRAP_ONE_VERSION(id, name, at, version, body, parameters, arguments)                                           \
 	WRAP_VERSION(int, id, name, at, version, UNPARENTHESISED parameters)                                           \
 	{                                                                                                              \

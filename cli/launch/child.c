@@ -104,7 +104,7 @@ static void signal_take(int number)
 	pthread_sigmask(SIG_BLOCK, &only, NULL);
 }
 
-int child_await(const struct child *child, char **command)
+int child_await(const struct child *child, char **command, struct schedule *schedule)
 {
 	struct witness witness = witness_start(command);
 	bool was_told_to_stop = false;
@@ -113,9 +113,11 @@ int child_await(const struct child *child, char **command)
 	int status;
 
 	for (sigfillset(&all);;) {
-		if (sigwaitinfo(&all, &info) < 0)
+		if (sigtimedwait(&all, &info, schedule_follow(schedule)) < 0)
 			continue;
-		if (info.si_signo != SIGCHLD) {
+		if (info.si_signo == schedule->toggle_signal) {
+			schedule_toggle(schedule);
+		} else if (info.si_signo != SIGCHLD) {
 			was_told_to_stop =
 				is_stop_signal(info.si_signo) || (was_told_to_stop && info.si_signo != SIGCONT);
 			signal_pass_on(child, &witness, &info);

@@ -1,6 +1,8 @@
 /* Runs the program so that its parent, its terminal and whoever signals it cannot tell that we stand between. */
 #pragma once
 
+#include "cli/launch/schedule.h"
+
 #include <glib.h>
 #include <signal.h>
 
@@ -16,6 +18,6 @@ void child_prepare(struct child *child);
 /* Returns 0, or the errno value of the failed exec. */
 int child_start(struct child *child, char **command, char **environment);
 /* Passes signals on until the program ends, and returns its wait status. `command` is part of main's argv. */
-int child_await(const struct child *child, char **command);
+int child_await(const struct child *child, char **command, struct schedule *schedule);
 /* Ends this process with the same status or signal. */
 __attribute__((noreturn)) void ending_imitate(int wait_status);

@@ -4,6 +4,7 @@
 #include "cli/common/text.h"
 #include "cli/common/units.h"
 #include "core/collect/finish.h"
+#include "core/collect/snapshot.h"
 #include "format/files.h"
 #include "format/part.h"
 #include "format/quote.h"
@@ -45,20 +46,20 @@ void summary_print(const char *trace, const char *whose, const struct tally *tal
 	    human_count(tally->events).text, PLURAL(tally->events, "s"), tally->threads, PLURAL(tally->threads, "s"),
 	    tally->processes, PLURAL(tally->processes, "es"), human_time(tally->duration_ns).text,
 	    human_bytes(tally->bytes).text);
-	say("next: tracedump %s%s", *trace == '-' ? "./" : "", word);
+	say("next: tracereport %s%s", *trace == '-' ? "./" : "", word);
 }
 
-static bool part_collect(const struct launch_options *options, const char *name, struct tally *tally)
+static bool part_collect(const struct launch_options *options, const char *path, const char *name, struct tally *tally)
 {
 	struct place place;
 	struct collector collector;
 	struct tracerun_error error;
-	int result = place_enter(&place, options->collect, name, &error);
+	int result = place_enter(&place, path, name, &error);
 	bool is_finished = result == 0 && faccessat(place.part_fd, FILE_INDEX, F_OK, 0) == 0;
 
 	if (is_finished) {
 		spool_remove(place.part_fd);
-	} else if (result == 0 && collector_open(&collector, &place, 0, &error) == 0) {
+	} else if (result == 0 && collector_open(&collector, &place, (struct size_limits){0}, &error) == 0) {
 		is_finished = part_finish(&collector, options, COLLECT_PATIENCE_MS, tally);
 		collector_close(&collector);
 	} else {
@@ -68,27 +69,53 @@ static bool part_collect(const struct launch_options *options, const char *name,
 	return is_finished;
 }
 
-int trace_collect(const struct launch_options *options)
+int trace_collect(const struct launch_options *options, const char *path)
 {
 	struct tracerun_trace *trace;
 	struct tracerun_error error;
 	struct tally tally = {0};
 	bool all_finished = true;
 
-	if (tracerun_open(&trace, options->collect, &error) < 0) {
+	if (tracerun_open(&trace, path, &error) < 0) {
 		say("%s", error.message);
 		return EXIT_OWN_FAILURE;
 	}
 	tracerun_close(trace);
 
-	g_autoptr(GPtrArray) names = directory_list(options->collect);
+	g_autoptr(GPtrArray) names = directory_list(path);
 
 	for (guint i = 0; names && i < names->len; i++)
 		if (g_str_has_suffix(names->pdata[i], PART_SUFFIX))
-			all_finished &= part_collect(options, names->pdata[i], &tally);
+			all_finished &= part_collect(options, path, names->pdata[i], &tally);
 	if (!options->quiet && tally.processes)
-		summary_print(options->collect, "", &tally);
+		summary_print(path, "", &tally);
 	else if (!options->quiet && all_finished)
-		say("%s: nothing was left to collect", options->collect);
+		say("%s: nothing was left to collect", path);
 	return all_finished ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
+}
+
+/* "app.1.trace" gives "app.1.snapshot-1.trace", or the first such name that is free. */
+static char *snapshot_name(const char *trace)
+{
+	g_autofree char *absolute = g_canonicalize_filename(trace, NULL);
+	g_autofree char *base = g_path_get_basename(absolute);
+	int length = (int)(strlen(base) - (g_str_has_suffix(base, TRACE_SUFFIX) ? strlen(TRACE_SUFFIX) : 0));
+	char *name = NULL;
+
+	for (int number = 1; !name || access(name, F_OK) == 0; number++) {
+		g_free(name);
+		name = g_strdup_printf("%.*s.snapshot-%d" TRACE_SUFFIX, MIN(length, 200), base, number);
+	}
+	return name;
+}
+
+int trace_snapshot(const struct launch_options *options)
+{
+	g_autofree char *copy = options->output ? g_strdup(options->output) : snapshot_name(options->snapshot);
+	struct tracerun_error error;
+
+	if (snapshot_take(options->snapshot, copy, options->force, &error) == 0)
+		return trace_collect(options, copy);
+	say("%s", error.message);
+	return EXIT_OWN_FAILURE;
 }

@@ -14,5 +14,6 @@ bool part_finish(struct collector *collector, const struct launch_options *optio
 		 struct tally *tally);
 /* `whose` is empty, or names the rank. */
 void summary_print(const char *trace, const char *whose, const struct tally *tally);
-/* tracerun --collect. Returns the exit status. */
-int trace_collect(const struct launch_options *options);
+/* tracerun --collect and --snapshot. They return the exit status. */
+int trace_collect(const struct launch_options *options, const char *path);
+int trace_snapshot(const struct launch_options *options);

@@ -1,17 +1,15 @@
 /* tracerun's options, from its command line and its variables. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "core/record/settings.h"
 
 /* tracerun's own failures, as env(1) reports them. */
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 struct launch_options {
-	char **command; /* null with --collect */
-	const char *output, *collect, *spool_directory;
-	uint32_t capture;
-	uint64_t max_size;
+	char **command; /* null with --collect or --snapshot */
+	const char *output, *collect, *snapshot, *spool_directory;
+	struct settings settings;
 	bool force, quiet, may_download;
 };
 

@@ -1,5 +1,7 @@
 #include "core/collect/collector.h"
 
+#include "core/collect/records.h"
+#include "core/record/clock.h"
 #include "format/files.h"
 #include "format/part.h"
 
@@ -14,7 +16,9 @@
  */
 enum { SWEEP_MIN_US = 10000, SWEEP_MAX_US = 200000, SAMPLES_KEPT_US = 2000000 };
 
-int collector_open(struct collector *collector, const struct place *place, uint64_t max_size,
+#define MUTEX_SECTION(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(mutex)
+
+int collector_open(struct collector *collector, const struct place *place, struct size_limits limits,
 		   struct tracerun_error *error)
 {
 	g_autofree char *path = g_build_filename(place->trace, place->name, FILE_SPOOL, NULL);
@@ -37,19 +41,24 @@ int collector_open(struct collector *collector, const struct place *place, uint6
 		.spool_fd = fd,
 		.spool = spool,
 		.capacity = MIN(spool->control.capacity, SPOOL_BLOCKS_MAX),
-		.max_size = max_size,
+		.max_size = limits.max_size,
 		.cut_streams = g_hash_table_new(NULL, NULL),
 		.holders = g_array_new(false, true, sizeof(struct block_holder)),
 		.context = ZSTD_createCCtx(),
-		.block = g_new(struct spool_block, 1),
+		.block = block_buffer_new(),
 		.chunk = g_new(struct chunk, 1),
 	};
 	shelf_open(&collector->shelf, place->part_fd, collector->path);
+	g_mutex_init(&collector->lock);
+	if (limits.ring)
+		collector->ring = ring_new(&collector->shelf, &spool->control, limits.ring);
 	return 0;
 }
 
 void collector_close(struct collector *collector)
 {
+	g_clear_pointer(&collector->ring, ring_free);
+	g_mutex_clear(&collector->lock);
 	g_free(collector->chunk);
 	g_free(collector->block);
 	ZSTD_freeCCtx(collector->context);
@@ -84,28 +93,38 @@ static bool exceeds_max_size(struct collector *collector, const struct chunk_hea
 	return true;
 }
 
+/* Copies the block's whole records, if it has any. False if its header makes no sense. */
+static bool block_fetch(struct collector *collector, uint32_t index)
+{
+	const struct spool_block *block = collector->block;
+	const struct block_info *info = &block->info;
+
+	return block_read(collector, index, block->header, sizeof(block->header)) &&
+	       (!info->extent.count ||
+		(block_info_is_valid(info) && block_read(collector, index, block->fields, info->extent.fields_size) &&
+		 block_read(collector, index, block->times, info->extent.times_size)));
+}
+
 /* False if the block has to stay in the spool. */
 static bool block_pack(struct collector *collector, uint32_t index)
 {
 	const struct spool_block *block = collector->block;
 	const struct block_info *info = &block->info;
-	bool is_read = block_read(collector, index, block->header, sizeof(block->header));
 
-	if (is_read && !info->extent.count)
-		return true;
-	if (!is_read || !block_info_is_valid(info) ||
-	    !block_read(collector, index, block->fields, info->extent.fields_size) ||
-	    !block_read(collector, index, block->times, info->extent.times_size)) {
+	if (!block_fetch(collector, index)) {
 		collector->is_damaged = true;
 		return false;
 	}
+	if (!info->extent.count)
+		return true;
 	chunk_pack(collector->chunk, collector->context, info, block->fields, block->times);
 	if (exceeds_max_size(collector, &collector->chunk->header)) {
 		spool_count_loss(&collector->spool->control, LOSS_MAX_SIZE, info->extent.count, info->first_time);
 		return true;
 	}
 
-	int result = shelf_add(&collector->shelf, collector->chunk);
+	int result = collector->ring ? ring_add(collector->ring, block, collector->chunk)
+				     : shelf_add(&collector->shelf, collector->chunk);
 
 	if (result < 0) {
 		collector->write_error = result;
@@ -116,10 +135,15 @@ static bool block_pack(struct collector *collector, uint32_t index)
 
 static void block_collect(struct collector *collector, uint32_t index, bool owner_is_gone)
 {
+	MUTEX_SECTION(&collector->lock);
+	uint32_t *stream = &collector->block->info.owner.stream;
+
 	if (!block_pack(collector, index))
 		return;
-	if (owner_is_gone || collector->block->last)
-		shelf_end_stream(&collector->shelf, collector->block->info.owner.stream);
+	if (collector->ring && (owner_is_gone || collector->block->last))
+		ring_end_stream(collector->ring, *stream);
+	else if (owner_is_gone || collector->block->last)
+		shelf_end_stream(&collector->shelf, *stream);
 	g_array_index(collector->holders, struct block_holder, index) = (struct block_holder){0};
 	collector->spool->states[index] = BLOCK_FREE;
 	collector->spool->control.blocks_freed++;
@@ -173,6 +197,55 @@ void collector_drain(struct collector *collector, enum drain extent)
 			      g_array_index(waiting, struct waiting_block, i).is_open);
 }
 
+/* Visits a copy of each block that is in use. Only the collector frees blocks, so none changes hands meanwhile. */
+static void live_blocks_visit(struct collector *collector, void (*visit)(struct collector *collector))
+{
+	for (uint32_t index = 1; index < MIN(collector->spool->control.blocks_used, collector->capacity); index++) {
+		uint8_t state = collector->spool->states[index];
+
+		if ((state == BLOCK_OPEN || state == BLOCK_SEALED) && block_fetch(collector, index))
+			visit(collector);
+	}
+}
+
+static void block_show_to_ring(struct collector *collector)
+{
+	ring_notice(collector->ring, collector->block);
+}
+
+void collector_trim(struct collector *collector)
+{
+	MUTEX_SECTION(&collector->lock);
+
+	if (!collector->ring)
+		return;
+	ring_trim(collector->ring);
+	if (ring_wants_pruning(collector->ring)) {
+		live_blocks_visit(collector, block_show_to_ring);
+		ring_prune(collector->ring);
+	}
+}
+
+/* The block is packed again when it is full, and readers take the fuller copy. */
+static void block_pack_early(struct collector *collector)
+{
+	const struct spool_block *block = collector->block;
+
+	if (!block->info.extent.count)
+		return;
+	chunk_pack(collector->chunk, collector->context, &block->info, block->fields, block->times);
+	shelf_add(&collector->shelf, collector->chunk);
+}
+
+/* Where size is limited, copies would take the room of events. The spool keeps them readable all the same. */
+static void open_blocks_pack(struct collector *collector)
+{
+	MUTEX_SECTION(&collector->lock);
+
+	if (!collector->ring && !collector->max_size)
+		live_blocks_visit(collector, block_pack_early);
+}
+
 /* Sweeps and drains until `until`, or until told to stop. */
 static void collector_serve(struct collector *collector, gint64 start, gint64 until, GHashTable **resident_sizes)
 {
@@ -185,9 +258,13 @@ static void collector_serve(struct collector *collector, gint64 start, gint64 un
 
 		bool sweeps = now >= next_sweep;
 
+		/* Before draining, so that the last blocks of a process that has just died are not the ones to go. */
+		collector_trim(collector);
 		/* Once the disk is full, trying again only makes sense at the end. */
 		if (!collector->write_error)
 			collector_drain(collector, sweeps ? DRAIN_DEAD_OWNERS : DRAIN_SEALED);
+		if (atomic_exchange(&control->flush_wanted, false))
+			open_blocks_pack(collector);
 		if (sweeps && !control->stopped)
 			resident_sample(resident_sizes, collector->holders, samples);
 		if (sweeps)
@@ -215,6 +292,20 @@ void collector_stop(struct collector *collector)
 	syscall(SYS_futex, &collector->spool->control.doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
+static void gap_note(uint32_t off, void *collector)
+{
+	struct stream_writer *writer = collector_definitions_open(collector);
+
+	WRITE_DEFINITION(writer, clock_now_fenced(), capture_off, off);
+	collector_definitions_close(collector, writer);
+}
+
+void collector_pause(struct collector *collector, bool paused)
+{
+	collector->spool->control.paused = paused;
+	spool_switch(&collector->spool->control, gap_note, collector);
+}
+
 struct stream_writer *collector_definitions_open(struct collector *collector)
 {
 	return stream_writer_open(g_byte_array_new(),
@@ -225,6 +316,7 @@ struct stream_writer *collector_definitions_open(struct collector *collector)
 int collector_definitions_close(struct collector *collector, struct stream_writer *writer)
 {
 	g_autoptr(GByteArray) bytes = writer->out;
+	MUTEX_SECTION(&collector->lock);
 
 	stream_writer_close(writer);
 	return bytes->len ? shelf_append(&collector->shelf, FILE_DEFINITIONS, bytes->data, bytes->len) : 0;

@@ -6,7 +6,7 @@
 
 #include "core/collect/place.h"
 #include "core/collect/resident.h"
-#include "core/collect/shelf.h"
+#include "core/collect/ring.h"
 #include "format/spool.h"
 #include "format/writer.h"
 
@@ -16,7 +16,9 @@ struct collector {
 	int spool_fd;
 	struct spool_header *spool;
 	uint32_t capacity;
+	GMutex lock; /* of the shelf, between collector_run and other threads' definitions */
 	struct shelf shelf;
+	struct ring *ring;	 /* null unless the oldest events are to make way */
 	uint64_t max_size;	 /* 0 for none */
 	GHashTable *cut_streams; /* those that have lost a block to max_size */
 	int write_error;	 /* the last */
@@ -29,17 +31,27 @@ struct collector {
 	struct chunk *chunk;
 };
 
+/* 0 for none. */
+struct size_limits {
+	uint64_t max_size, ring;
+};
+
 /* -ENOENT if the part has no spool. */
-int collector_open(struct collector *collector, const struct place *place, uint64_t max_size,
+int collector_open(struct collector *collector, const struct place *place, struct size_limits limits,
 		   struct tracerun_error *error);
 void collector_close(struct collector *collector);
 
 /* Drains blocks as they are sealed, until collector_stop is called from another thread. */
 void collector_run(struct collector *collector);
 void collector_stop(struct collector *collector);
+/* Turns capture off or on in every process. */
+void collector_pause(struct collector *collector, bool paused);
 
 enum drain { DRAIN_SEALED, DRAIN_DEAD_OWNERS, DRAIN_ALL };
 void collector_drain(struct collector *collector, enum drain extent);
+
+/* Brings a ring back to its size. */
+void collector_trim(struct collector *collector);
 
 /* For definitions of the collector's own. Closing the writer appends them to the part's. */
 struct stream_writer *collector_definitions_open(struct collector *collector);

@@ -127,10 +127,11 @@ int collector_finish(struct collector *collector, bool is_alone, bool may_downlo
 {
 	const struct place *place = collector->place;
 
+	if (!collector->write_error)
+		collector_drain(collector, DRAIN_SEALED);
+	collector_trim(collector);
 	if (is_alone)
 		spool_empty(collector);
-	else
-		collector_drain(collector, DRAIN_SEALED);
 
 	int result = trace_open(view, place->trace, place->name, error);
 

@@ -162,6 +162,22 @@ static int part_make(struct place *place, const char *trace, const char *name, c
 		    spool == -EFBIG ? "the file size limit (ulimit -f) is below 384 KiB" : g_strerror(-spool));
 }
 
+int trace_directory_claim(const char *trace, const struct job *job, const char *own, bool force,
+			  struct tracerun_error *error)
+{
+	if (access(trace, F_OK) < 0 && g_mkdir_with_parents(trace, 0700) < 0 &&
+	    !g_file_test(trace, G_FILE_TEST_IS_SYMLINK))
+		return directory_fail(error, errno == EPERM ? -EACCES : -errno, trace);
+
+	int directory = directory_open_own(AT_FDCWD, trace);
+	int result = directory < 0 ? directory_fail(error, directory, trace)
+				   : earlier_run_clear(trace, own, job, force, error);
+
+	if (result < 0)
+		descriptor_close(&directory);
+	return result ?: directory;
+}
+
 int place_claim(struct place *place, const char *trace, const struct job *job, bool force,
 		const struct part_request *request, struct tracerun_error *error)
 {
@@ -170,12 +186,9 @@ int place_claim(struct place *place, const char *trace, const struct job *job, b
 	bool is_new = access(trace, F_OK) < 0;
 
 	*place = (struct place){.trace_fd = -1, .part_fd = -1};
-	if (is_new && g_mkdir_with_parents(trace, 0700) < 0 && !g_file_test(trace, G_FILE_TEST_IS_SYMLINK))
-		return directory_fail(error, errno == EPERM ? -EACCES : -errno, trace);
 
-	SCOPED_FD directory = directory_open_own(AT_FDCWD, trace);
-	int result = directory < 0 ? directory_fail(error, directory, trace)
-				   : earlier_run_clear(trace, name, job, force, error);
+	SCOPED_FD directory = trace_directory_claim(trace, job, name, force, error);
+	int result = MIN(directory, 0);
 
 	if (result == 0 && mkdirat(directory, name, 0700) < 0)
 		result = errno == EEXIST ? earlier_part_clear(trace, name, false, error)

@@ -12,7 +12,10 @@ struct place {
 	bool made_trace;
 };
 
-/* Makes the directory if need be, and a new part in it with a header and a spool. */
+/* Makes the directory if need be, and clears what an earlier run left where `own` is to be. Returns a descriptor. */
+int trace_directory_claim(const char *trace, const struct job *job, const char *own, bool force,
+			  struct tracerun_error *error);
+/* The same, and makes a new part in it with a header and a spool. */
 int place_claim(struct place *place, const char *trace, const struct job *job, bool force,
 		const struct part_request *request, struct tracerun_error *error);
 /* Opens a part that exists. -EBUSY if a collector is at work in it. */

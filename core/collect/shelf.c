@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void shelf_open(struct shelf *shelf, int directory, const char *path)
@@ -50,8 +51,17 @@ int shelf_append(struct shelf *shelf, const char *name, const void *bytes, size_
 	return 0;
 }
 
+uint64_t shelf_size_of(const struct shelf *shelf, const char *name)
+{
+	struct stat status;
+
+	return fstatat(shelf->directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_size : 0;
+}
+
 int shelf_replace(struct shelf *shelf, const char *name, const GByteArray *bytes)
 {
+	uint64_t before = shelf->bytes, replaced = shelf_size_of(shelf, name);
+
 	unlinkat(shelf->directory, FILE_UNFINISHED, 0);
 
 	int result = shelf_append(shelf, FILE_UNFINISHED, bytes->data, bytes->len);
@@ -60,6 +70,7 @@ int shelf_replace(struct shelf *shelf, const char *name, const GByteArray *bytes
 		result = -errno;
 	if (result < 0)
 		unlinkat(shelf->directory, FILE_UNFINISHED, 0);
+	shelf->bytes = result < 0 ? before : shelf->bytes - MIN(replaced, before);
 	return result;
 }
 
@@ -76,14 +87,38 @@ static uint32_t file_of_stream(struct shelf *shelf, uint32_t stream)
 	return file - 1;
 }
 
+struct file_name {
+	char text[32];
+};
+
+static struct file_name thread_file_name(uint32_t number)
+{
+	struct file_name name;
+
+	snprintf(name.text, sizeof(name.text), FILE_THREAD_PREFIX "%u", number);
+	return name;
+}
+
+int shelf_add_to(struct shelf *shelf, uint32_t file, const struct chunk *chunk)
+{
+	return shelf_append(shelf, thread_file_name(file).text, chunk, chunk_size(&chunk->header));
+}
+
 int shelf_add(struct shelf *shelf, const struct chunk *chunk)
 {
 	const struct block_owner *owner = &chunk->header.info.owner;
-	char name[32] = FILE_DEFINITIONS;
 
 	if (owner->channel == CHANNEL_EVENTS)
-		snprintf(name, sizeof(name), FILE_THREAD_PREFIX "%u", file_of_stream(shelf, owner->stream));
-	return shelf_append(shelf, name, chunk, chunk_size(&chunk->header));
+		return shelf_add_to(shelf, file_of_stream(shelf, owner->stream), chunk);
+	return shelf_append(shelf, FILE_DEFINITIONS, chunk, chunk_size(&chunk->header));
+}
+
+void shelf_drop(struct shelf *shelf, uint32_t file)
+{
+	uint64_t size = shelf_size_of(shelf, thread_file_name(file).text);
+
+	unlinkat(shelf->directory, thread_file_name(file).text, 0);
+	shelf->bytes -= MIN(size, shelf->bytes);
 }
 
 void shelf_end_stream(struct shelf *shelf, uint32_t stream)

@@ -62,7 +62,7 @@ static int header_write(int part, const struct spool_control *control, const str
 {
 	struct part_header header = {
 		.clock = control->clock,
-		.capture = control->capture,
+		.capture = control->settings.capture,
 		.time_namespace = control->time_namespace,
 		.start = *start,
 		.writer = "tracerun " TRACERUN_VERSION,
@@ -107,7 +107,9 @@ int part_create(int part, const struct part_request *request)
 	struct spool_control control = {
 		.magic = SPOOL_MAGIC,
 		.capacity = spool_capacity(request->spool_size),
-		.capture = request->capture,
+		.settings = request->settings,
+		.paused = request->settings.paused,
+		.off = request->settings.paused ? CAPTURE_ALL : 0,
 		.clock = clock_choose(),
 		.pid_namespace = kernel_namespace(PID_NAMESPACE),
 		.time_namespace = kernel_namespace(TIME_NAMESPACE),

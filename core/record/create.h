@@ -1,10 +1,10 @@
 /* Makes a part's header and spool. The launcher does it, or else the first traced process. */
 #pragma once
 
-#include <stdint.h>
+#include "format/spool.h"
 
 struct part_request {
-	uint32_t capture;
+	struct spool_settings settings;
 	uint64_t spool_size; /* 0 for the largest */
 	const char *job;
 	const char *spool_path; /* where the spool is to be, if not in the part */

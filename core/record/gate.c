@@ -8,6 +8,7 @@
 #include <signal.h>
 
 struct gate gate;
+struct shared_page shared;
 
 bool gate_open(uint32_t wanted)
 {
@@ -16,7 +17,7 @@ bool gate_open(uint32_t wanted)
 	if (this_thread.muted & MUTED_STARTING || !atomic_compare_exchange_strong(&gate.started, &closed, 1))
 		return false;
 	image_start();
-	return gate.capture & ~this_thread.muted & wanted;
+	return gate.capture & ~(this_thread.muted | shared.control.off) & wanted;
 }
 
 struct quiet quiet_begin(void)

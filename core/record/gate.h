@@ -2,19 +2,29 @@
 #pragma once
 
 #include "core/record/arch.h"
-#include "format/capture.h"
+#include "format/spool.h"
 
 #include <stdatomic.h>
 
 /* The kernel zeroes this page in a forked child, which is how any kind of fork is noticed. */
 struct gate {
 	_Alignas(ARCH_PAGE_SIZE) uint32_t capture;
+	uint32_t passing; /* capture bits whose usual calls need nothing of us, and PASSING_UNCONTENDED */
+	uint32_t contended_only;
 	uint32_t process;	   /* this image's id in the trace */
 	_Atomic uint32_t started;  /* from when the first thread sets about it */
 	uint32_t threaded;	   /* a second thread has been seen */
 	_Atomic uint32_t learning; /* the lock of learning_begin */
 	int32_t pid;
 	int32_t collectors_pid; /* the same if the collector shares our pid namespace, else 0 */
+	uint64_t sample_bytes;
+};
+
+enum { PASSING_UNCONTENDED = 1 << 17 };
+
+/* The spool's first page is mapped over this, so that its switches are one load away. */
+struct shared_page {
+	_Alignas(ARCH_PAGE_SIZE) struct spool_control control;
 };
 
 /* All of the preloaded library's thread-local data. It comes out of every thread's stack, so it stays tiny. */
@@ -27,12 +37,14 @@ enum {
 	MUTED_ALL = 0xffffff,
 	MUTED_STARTING = 1 << 24,  /* the real allocator may not be known yet */
 	MUTED_UNWINDING = 1 << 25, /* the caller is libunwind, working for us */
+	MUTED_IN_MPI = 1 << 26,	   /* in an MPI call, or in a thread that the MPI library started */
 };
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define HIDDEN __attribute__((visibility("hidden")))
 
 extern HIDDEN struct gate gate;
+extern HIDDEN struct shared_page shared;
 extern HIDDEN THREAD_LOCAL struct thread_state this_thread;
 
 /* Starts recording in a new image or a forked child, and then answers as capturing() does. */
@@ -41,8 +53,15 @@ bool gate_open(uint32_t wanted);
 ALWAYS_INLINE bool capturing(uint32_t wanted)
 {
 	if (likely(gate.capture & wanted))
-		return likely(!(this_thread.muted & wanted));
+		return likely(!((this_thread.muted | atomic_load_explicit(&shared.control.off, memory_order_relaxed)) &
+				wanted));
 	return unlikely(!atomic_load_explicit(&gate.started, memory_order_relaxed)) && gate_open(wanted);
+}
+
+/* The test of WRAP_HOT. It is false until the real functions are known, and in a quiet section. */
+ALWAYS_INLINE bool passing(uint32_t bit)
+{
+	return gate.passing & bit && likely(!(this_thread.muted & PASSING_UNCONTENDED));
 }
 
 /* In a quiet section no signal arrives, no call is recorded, and errno is put back at the end. */

@@ -4,6 +4,7 @@
 #include "core/record/modules.h"
 #include "core/record/pool.h"
 #include "core/record/spool.h"
+#include "core/record/switch.h"
 #include "core/record/unwind.h"
 
 #include <errno.h>
@@ -56,6 +57,7 @@ static struct recorder *process_begin(uint64_t fork_time)
 
 	if (recorder) {
 		thread_attach(recorder);
+		settings_define(recorder);
 		RECORD_DEFINITION(recorder, clock_now(), process, gate.process, gate.pid, parent, inherited.process,
 				  fork_time, image_executable);
 		RECORD_EVENT(recorder, clock_now_fenced(), process_begin, &begin);
@@ -81,7 +83,7 @@ static void start_after_exec(void)
 		arguments_define(recorder);
 		anchor_define(recorder);
 	}
-	inherited.capture = (spool->control.capture & CAPTURE_ALL) | CAPTURE_LIFE;
+	inherited.capture = (spool->control.settings.capture & CAPTURE_ALL) | CAPTURE_LIFE;
 	inherited.capture &= ~preload_survey(inherited.capture);
 	if (!unwind_start() || syscall(SYS_madvise, &gate, sizeof(gate), MADV_WIPEONFORK) < 0) {
 		warning_define("it could not be recorded: it is out of memory, or the kernel is older than Linux 4.14");
@@ -93,6 +95,17 @@ static void start_after_fork(void)
 {
 	unwind_reset_after_fork();
 	process_begin(pool_reset_after_fork());
+}
+
+static void gate_set(uint32_t capture)
+{
+	const struct spool_settings *settings = &shared.control.settings;
+
+	gate.sample_bytes = capture & CAPTURE_ALLOC ? settings->sample_bytes : 0;
+	gate.contended_only = capture & CAPTURE_LOCK && settings->contended_only;
+	gate.passing = (~capture & CAPTURE_ALL) | (gate.sample_bytes ? CAPTURE_ALLOC : 0) |
+		       (gate.contended_only || !(capture & CAPTURE_LOCK) ? PASSING_UNCONTENDED : 0);
+	__atomic_store_n(&gate.capture, capture, __ATOMIC_RELEASE);
 }
 
 void image_start(void)
@@ -109,7 +122,7 @@ void image_start(void)
 	else if (inherited.capture)
 		start_after_fork();
 	inherited.tried = true;
-	gate.capture = inherited.capture;
+	gate_set(inherited.capture);
 	quiet.muted = muted;
 	quiet.error = error;
 	quiet_end(&quiet);

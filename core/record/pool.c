@@ -117,6 +117,7 @@ struct recorder *pool_take(void)
 	recorder->undefined = LOSS_NONE;
 	recorder->start_stack = 0;
 	walker_forget(&recorder->walker);
+	memset(recorder->watched_locks, 0, sizeof(recorder->watched_locks));
 	recorder->events = (struct channel){
 		.owner = {.stream = stream, .process = gate.process, .channel = CHANNEL_EVENTS, .thread = stream}};
 	if (!recorder->definitions.owner.stream)

@@ -6,7 +6,7 @@
 #include "core/record/gate.h"
 
 enum recorder_activity { RECORDER_IDLE, RECORDER_DEFINING, RECORDER_EMITTING };
-enum { SEEN_OBJECTS = 256 };
+enum { SEEN_OBJECTS = 256, WATCHED_LOCKS = 16 };
 
 struct recorder {
 	uint32_t process;  /* differs from gate.process in a forked child */
@@ -17,6 +17,7 @@ struct recorder {
 	uintptr_t seen_objects[SEEN_OBJECTS];
 	struct channel definitions;
 
+	uintptr_t watched_locks[WATCHED_LOCKS]; /* with --contended: those held whose acquisition was recorded */
 	uint64_t unreported_losses;
 	enum loss_cause undefined;   /* why a definition that the next event needs could not be written */
 	struct recorder *understudy; /* records for a signal handler that interrupts this one */
@@ -24,7 +25,7 @@ struct recorder {
 	struct recorder *next; /* the pool's */
 	_Atomic uint32_t state;
 	void *start_routine, *start_argument; /* from a thread's creator */
-	uint32_t start_stack;
+	uint32_t start_stack, start_muted;
 };
 
 /* Drops what the walker remembers of earlier stacks. */

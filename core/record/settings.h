@@ -1,12 +1,11 @@
-/* The variables that configure a run, shared by the launcher and the preloaded library. */
+/* What configures a run. The launcher takes each setting as an option or a variable; the library alone, as a variable.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "core/record/quantity.h"
+#include "format/spool.h"
 
 #define VARIABLE_OUTPUT "TRACERUN_OUTPUT"
-#define VARIABLE_MASK "TRACERUN_MASK"
-#define VARIABLE_MAX_SIZE "TRACERUN_MAX_SIZE"
 #define VARIABLE_SPOOL_DIRECTORY "TRACERUN_SPOOL_DIR"
 /* Not for users: the spool that a process tree records into. */
 #define VARIABLE_SPOOL "TRACERUN_SPOOL"
@@ -14,8 +13,27 @@
 #define PRELOAD_NAME "libtracerun-preload.so"
 #define TRACE_SUFFIX ".trace"
 
-#define SIZE_EXAMPLES "such as 500K, 16M or 1.5G"
-enum { MAX_SIZE_MIN = 512 << 10 };
+struct settings {
+	struct spool_settings shared;
+	uint64_t max_size, delay_ns, duration_ns; /* 0 for none */
+	int toggle_signal;
+};
+#define SETTINGS_DEFAULT ((struct settings){.shared = {.capture = CAPTURE_ALL, .user_mask = UINT64_MAX}})
 
-/* Units are powers of 1024, in any letter case, with or without "B" or "iB". */
-bool size_parse(const char *text, uint64_t *bytes);
+struct setting {
+	const char *option, *variable;
+	const char *argument; /* null for a flag */
+	const char *help, *takes;
+	/* `bad` starts as the whole text, and may be narrowed. */
+	bool (*parse)(const char *text, struct settings *settings, struct span *bad);
+	bool needs_launcher;
+	char letter;
+};
+
+/* In the order in which to apply them. It ends with a null option. */
+extern const struct setting all_settings[];
+
+enum { SETTINGS_LIMIT = 16, SETTING_PROBLEM_SIZE = 256 };
+/* On failure `problem` says what the setting takes. */
+bool setting_apply(const struct setting *setting, const char *text, struct settings *settings,
+		   char problem[SETTING_PROBLEM_SIZE]);

@@ -1,5 +1,6 @@
 #include "core/record/spool.h"
 
+#include "core/record/gate.h"
 #include "core/record/kernel.h"
 
 #include <errno.h>
@@ -35,21 +36,33 @@ static bool presence_declare(int fd)
 	return false;
 }
 
+static void *file_map(void *address, size_t size, int flags, int fd)
+{
+	return (void *)syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, fd, 0);
+}
+
+static bool header_is_usable(const struct spool_header *header, long size)
+{
+	capacity = header->control.capacity;
+	return header->control.magic == SPOOL_MAGIC && !header->control.closed && capacity <= SPOOL_BLOCKS_MAX &&
+	       capacity <= size / BLOCK_SIZE;
+}
+
 bool spool_map(int fd)
 {
 	long size = syscall(SYS_lseek, fd, 0, SEEK_END);
 	struct spool_header *header = MAP_FAILED;
 
 	if (presence_declare(fd) && size >= (long)SPOOL_BLOCKS_MIN * BLOCK_SIZE)
-		header = (void *)syscall(SYS_mmap, NULL, SEGMENT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	kernel_close(fd);
-	if (header == MAP_FAILED)
-		return false;
+		header = file_map(NULL, SEGMENT_SIZE, 0, fd);
 	/* Reading ahead would only fill the page cache with zeros. Further segments inherit the advice. */
 	syscall(SYS_madvise, header, SEGMENT_SIZE, MADV_RANDOM);
-	capacity = header->control.capacity;
-	if (header->control.magic != SPOOL_MAGIC || header->control.closed || capacity > SPOOL_BLOCKS_MAX ||
-	    capacity > size / BLOCK_SIZE) {
+
+	bool is_mapped = header != MAP_FAILED && header_is_usable(header, size) &&
+			 file_map(&shared, sizeof(shared), MAP_FIXED, fd) != MAP_FAILED;
+
+	kernel_close(fd);
+	if (!is_mapped) {
 		syscall(SYS_munmap, header, SEGMENT_SIZE);
 		return false;
 	}
@@ -175,11 +188,15 @@ bool spool_may_have_room(void)
 
 void spool_publish(uint32_t index, enum block_state state)
 {
+	spool->states[index] = state;
+	if (state == BLOCK_SEALED)
+		spool_ring();
+}
+
+void spool_ring(void)
+{
 	struct spool_control *control = &spool->control;
 
-	spool->states[index] = state;
-	if (state != BLOCK_SEALED)
-		return;
 	control->doorbell++;
 	if (atomic_exchange(&control->collector_asleep, 0))
 		syscall(SYS_futex, &control->doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);

@@ -16,5 +16,7 @@ struct spool_block *spool_block(uint32_t index);
 /* Gives disk space to the first `eighths` of both columns, so that no store to them can raise SIGBUS. */
 bool spool_back(struct spool_block *block, uint32_t eighths);
 void spool_publish(uint32_t index, enum block_state state);
+/* Wakes the collector. */
+void spool_ring(void);
 /* Whether spool_claim could succeed, at the price of a few loads. */
 bool spool_may_have_room(void);

@@ -37,7 +37,7 @@ ALWAYS_INLINE struct recorder *stack_capture_begin(const void *object)
 			*seen = (uintptr_t)object;
 		}
 	}
-	if (likely(gate.capture & CAPTURE_STACK))
+	if (likely(gate.capture & ~atomic_load_explicit(&shared.control.off, memory_order_relaxed) & CAPTURE_STACK))
 		return recorder;
 	recorder_leave(recorder);
 	return NULL;

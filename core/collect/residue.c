@@ -1,0 +1,231 @@
+#include "core/collect/residue.h"
+
+#include "core/collect/records.h"
+
+/* Both together fit in one block. Past the first the oldest event goes, and past the second the newest. */
+enum { OPEN_LIMIT = 1024, CREATIONS_LIMIT = 2048 };
+
+struct residue {
+	struct block_owner owner;
+	GArray *open;	  /* of struct record, oldest first */
+	GQueue creations; /* of struct creation, oldest first */
+	uint64_t enter_time;
+};
+
+/* A lock's lock_init, which names it. Any thread of the process can outdate it. */
+struct creation {
+	struct record record;
+	struct residue *residue;
+	GList link;
+};
+
+struct residues {
+	GHashTable *of_stream, *creations;
+};
+
+/* How a type takes part. Events with the same `pair` belong together if the field at `key` is equal. */
+struct role {
+	enum { IGNORED, LASTS, OPENS, CLOSES } effect;
+	enum { NO_PAIR, WAIT, HOLD, REGION, REQUEST } pair;
+	unsigned key;
+};
+
+#define ROLE(name, effect, pair, field)                                                                                \
+	[TRACERUN_EVENT_##name] = {effect, pair, offsetof(struct tracerun_ev_##name, field) / sizeof(uint64_t)}
+
+static const struct role roles[SCHEMA_TYPES] = {
+	[TRACERUN_EVENT_process_begin] = {LASTS, NO_PAIR, 0},
+	[TRACERUN_EVENT_thread_begin] = {LASTS, NO_PAIR, 0},
+	ROLE(lock_wait, OPENS, WAIT, lock),
+	ROLE(lock_owner, OPENS, WAIT, lock),
+	ROLE(lock_wait_failed, CLOSES, WAIT, lock),
+	ROLE(lock_acquire, OPENS, HOLD, lock),
+	ROLE(lock_release, CLOSES, HOLD, lock),
+	ROLE(enter, OPENS, REGION, region),
+	ROLE(leave, CLOSES, REGION, region),
+	ROLE(mpi_send_request, OPENS, REQUEST, request),
+	ROLE(mpi_recv_request, OPENS, REQUEST, request),
+	ROLE(mpi_collective_request, OPENS, REQUEST, request),
+	ROLE(mpi_send_complete, CLOSES, REQUEST, request),
+	ROLE(mpi_recv_complete, CLOSES, REQUEST, request),
+	ROLE(mpi_collective_complete, CLOSES, REQUEST, request),
+	ROLE(mpi_cancelled, CLOSES, REQUEST, request),
+	ROLE(mpi_request_freed, CLOSES, REQUEST, request),
+};
+
+static guint creation_hash(const void *creation)
+{
+	return g_int64_hash(&((const struct creation *)creation)->record.as.lock_init.lock);
+}
+
+static gboolean creation_equal(const void *left, const void *right)
+{
+	const struct creation *a = left, *b = right;
+
+	return a->record.as.lock_init.lock == b->record.as.lock_init.lock &&
+	       a->residue->owner.process == b->residue->owner.process;
+}
+
+static void creation_free(void *data)
+{
+	struct creation *creation = data;
+
+	g_queue_unlink(&creation->residue->creations, &creation->link);
+	g_free(creation);
+}
+
+static void residue_free(void *data)
+{
+	g_array_unref(((struct residue *)data)->open);
+	g_free(data);
+}
+
+struct residues *residues_new(void)
+{
+	struct residues *all = g_new(struct residues, 1);
+
+	all->of_stream = g_hash_table_new_full(NULL, NULL, NULL, residue_free);
+	all->creations = g_hash_table_new_full(creation_hash, creation_equal, creation_free, NULL);
+	return all;
+}
+
+void residues_free(struct residues *all)
+{
+	g_hash_table_unref(all->creations);
+	g_hash_table_unref(all->of_stream);
+	g_free(all);
+}
+
+static void creation_note(struct residues *all, struct residue *residue, const struct record *record)
+{
+	struct creation note = {*record, residue, {0}};
+	const struct creation *known = g_hash_table_lookup(all->creations, &note);
+
+	/* Threads' blocks do not arrive in the order of their times. */
+	if (known && known->record.time > record->time)
+		return;
+	g_hash_table_remove(all->creations, &note);
+	if (record->type != TRACERUN_EVENT_lock_init || residue->creations.length == CREATIONS_LIMIT)
+		return;
+
+	struct creation *creation = g_memdup2(&note, sizeof(note));
+
+	creation->link.data = creation;
+	g_queue_push_tail_link(&residue->creations, &creation->link);
+	g_hash_table_add(all->creations, creation);
+}
+
+static struct record *open_at(const struct residue *residue, guint index)
+{
+	return &g_array_index(residue->open, struct record, index);
+}
+
+static bool is_companion(const struct record *record)
+{
+	return roles[record->type].effect == IGNORED;
+}
+
+/* Removes the newest open event of the pair with that key, and what was written with it. */
+static bool open_close(struct residue *residue, unsigned pair, uint64_t key)
+{
+	for (guint i = residue->open->len; i--;) {
+		const struct record *record = open_at(residue, i);
+
+		if (roles[record->type].pair != pair || record->as.values[roles[record->type].key] != key)
+			continue;
+		g_array_remove_index(residue->open, i);
+		for (guint later = residue->open->len; pair == REGION && later-- > i;)
+			if (is_companion(open_at(residue, later)))
+				g_array_remove_index(residue->open, later);
+		return true;
+	}
+	return false;
+}
+
+static void open_add(struct residue *residue, const struct record *record)
+{
+	if (residue->open->len == OPEN_LIMIT)
+		g_array_remove_index(residue->open, roles[open_at(residue, 0)->type].effect == LASTS);
+	g_array_append_val(residue->open, *record);
+}
+
+static void event_fold(struct residues *all, struct residue *residue, const struct record *record)
+{
+	const struct role *role = &roles[record->type];
+	uint64_t key = record->as.values[role->key];
+
+	if (record->type == TRACERUN_EVENT_lock_acquire || record->type == TRACERUN_EVENT_lock_wait_failed)
+		while (open_close(residue, WAIT, key))
+			continue;
+	if (role->pair == REGION)
+		residue->enter_time = role->effect == OPENS ? record->time : 0;
+	if (role->effect == CLOSES) {
+		open_close(residue, role->pair, key);
+	} else if (role->effect != IGNORED) {
+		open_add(residue, record);
+	} else if (record->type == TRACERUN_EVENT_lock_init || record->type == TRACERUN_EVENT_lock_destroy) {
+		creation_note(all, residue, record);
+	} else if (record->type == TRACERUN_EVENT_lost) {
+		/* What ended may be among the lost. */
+		g_array_set_size(residue->open, residue->open->len && roles[open_at(residue, 0)->type].effect == LASTS);
+	} else if (record->time == residue->enter_time && record->type > TRACERUN_EVENT_unmap &&
+		   !record_has_text(record)) {
+		/* What a call waits for is written with its enter, at the same time. */
+		open_add(residue, record);
+	}
+}
+
+void residues_fold(struct residues *all, const struct spool_block *block)
+{
+	void *stream = GUINT_TO_POINTER(block->info.owner.stream);
+	struct residue *residue = g_hash_table_lookup(all->of_stream, stream);
+	struct records records = records_of(block);
+
+	if (!residue) {
+		residue = g_new0(struct residue, 1);
+		residue->open = g_array_new(false, false, sizeof(struct record));
+		g_hash_table_insert(all->of_stream, stream, residue);
+	}
+	residue->owner = block->info.owner;
+	while (records_next(&records))
+		event_fold(all, residue, &records.current);
+}
+
+void residues_end_stream(struct residues *all, uint32_t stream)
+{
+	struct residue *residue = g_hash_table_lookup(all->of_stream, GUINT_TO_POINTER(stream));
+
+	while (residue && residue->creations.head)
+		g_hash_table_remove(all->creations, residue->creations.head->data);
+	g_hash_table_remove(all->of_stream, GUINT_TO_POINTER(stream));
+}
+
+static void residue_write(const struct residue *residue, struct stream_writer *writer)
+{
+	const GList *link = residue->creations.head;
+
+	for (guint i = 0; link || i < residue->open->len;) {
+		const struct record *creation = link ? &((const struct creation *)link->data)->record : NULL;
+
+		/* A lock is made before it is taken, but after its thread began. */
+		if (creation && (i == residue->open->len || creation->time < open_at(residue, i)->time)) {
+			record_write(writer, creation);
+			link = link->next;
+		} else {
+			record_write(writer, open_at(residue, i++));
+		}
+	}
+}
+
+void residues_pack(const struct residues *all, GByteArray *out)
+{
+	struct stream_writer *writer = stream_writer_open(out, (struct block_owner){0});
+	GHashTableIter each;
+	void *residue;
+
+	for (g_hash_table_iter_init(&each, all->of_stream); g_hash_table_iter_next(&each, NULL, &residue);) {
+		writer_restart(writer, &((const struct residue *)residue)->owner);
+		residue_write(residue, writer);
+	}
+	stream_writer_close(writer);
+}

@@ -1,0 +1,8 @@
+/* Copies a trace while it is being recorded. The copy is a trace whose processes are gone, ready to be collected. */
+#pragma once
+
+#include "format/error.h"
+
+#include <stdbool.h>
+
+int snapshot_take(const char *trace, const char *copy, bool force, struct tracerun_error *error);

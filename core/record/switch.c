@@ -1,0 +1,42 @@
+#include "core/record/switch.h"
+
+#include "core/record/spool.h"
+
+static void gap_note(uint32_t off, void *unused)
+{
+	(void)unused;
+	DEFINE_AT(clock_now_fenced(), capture_off, off);
+}
+
+void recording_pause(bool paused)
+{
+	shared.control.paused = paused;
+	spool_switch(&shared.control, gap_note, NULL);
+}
+
+void recording_mask(uint32_t capture)
+{
+	shared.control.masked = shared.control.settings.capture & ~capture;
+	spool_switch(&shared.control, gap_note, NULL);
+}
+
+void recording_flush(void)
+{
+	QUIET_SECTION;
+
+	shared.control.flush_wanted = true;
+	spool_ring();
+}
+
+void settings_define(struct recorder *recorder)
+{
+	const struct spool_settings *settings = &shared.control.settings;
+
+	if (shared.control.described || atomic_exchange(&shared.control.described, true))
+		return;
+	if (settings->paused)
+		RECORD_DEFINITION(recorder, ANY_TIME, capture_off, CAPTURE_ALL);
+	if (settings->sample_bytes || settings->contended_only || settings->ring_bytes)
+		RECORD_DEFINITION(recorder, ANY_TIME, thinning, settings->sample_bytes, settings->contended_only,
+				  settings->ring_bytes);
+}
