@@ -4,7 +4,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*
 SUPPORT_OBJECTS := $(call objects,tests/support/*.c)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: test unit-tests portable sanitized lint format
+.PHONY: test unit-tests portable sanitized bench demo lint format
 
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) \
 		$(call objects,core/analysis/*.c) $(ARCHIVE)
@@ -22,6 +22,17 @@ sanitized:
 test: all portable sanitized
 	@TRACERUN_BUILD=$(abspath $(BUILD)) tests/run
 
+bench: all
+	@TRACERUN_BUILD=$(abspath $(BUILD)) python3 -B tests/bench/run.py $(TOPICS)
+
+$(BUILD)/demo/%: docs/examples/%.c
+	$(call say,CC)
+	$(Q)$(CC) -O2 -g -pthread $< -o $@
+
+demo: all $(BUILD)/demo/cache
+	$(BUILD)/bin/tracerun --force -o $(BUILD)/demo/cache.trace $(BUILD)/demo/cache
+	$(BUILD)/bin/tracereport $(BUILD)/demo/cache.trace
+
 tracked = $(shell find cli core docs format preload tests -type f \( $(1) \) 2>/dev/null | sort)
 C_SOURCES = $(call tracked,-name '*.c' -o -name '*.cpp')
 SHELL_SCRIPTS = .ci/run $(call tracked,-name '*.bats' -o -name '*.bash' -o -perm -100 ! -name '*.py')
@@ -33,6 +44,7 @@ format:
 lint: $(TIDY_STAMPS)
 	@clang-format --dry-run -Werror $(C_SOURCES) $(call tracked,-name '*.h')
 	@shellcheck -x $(SHELL_SCRIPTS)
+	@flake8 --max-line-length 120 $(call tracked,-name '*.py')
 	@mandoc -Tlint -Wwarning man/*.[1-9]
 
 # A file that needs more flags sets TIDY_FLAGS on its stamp.
