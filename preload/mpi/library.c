@@ -1,0 +1,145 @@
+#include "preload/mpi/library.h"
+
+#include "core/record/table.h"
+#include "preload/mpi/handles.h"
+#include "preload/mpi/world.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+
+struct library mpi;
+
+static void *_Atomic attached; /* as dlopen gave it; never closed, since `mpi` points into it */
+
+/* The object that holds an address, to search it and what it needs. The caller closes it. */
+static void *object_open(const void *address)
+{
+	Dl_info where;
+
+	return address && dladdr(address, &where) ? dlopen(where.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+struct name_search {
+	int to_skip;
+	char name[PATH_MAX];
+};
+
+static int name_copy(struct dl_phdr_info *object, size_t size, void *data)
+{
+	struct name_search *search = data;
+
+	(void)size;
+	return search->to_skip-- == 0 && snprintf(search->name, sizeof(search->name), "%s", object->dlpi_name) >= 0;
+}
+
+/* Closes the object. */
+static void *symbol_take(void *object, const char *name)
+{
+	void *symbol = object ? dlsym(object, name) : NULL;
+
+	if (object)
+		dlclose(object);
+	return symbol;
+}
+
+/*
+ * As the loader would: among the global objects, and then among those that the caller needs, which is where mpi4py has
+ * its MPI. After a tail call the caller is someone else, so the last resort is every object.
+ */
+static void *symbol_find(const char *name, const void *caller)
+{
+	void *symbol = dlsym(RTLD_NEXT, name) ?: symbol_take(object_open(caller), name);
+	struct name_search search;
+
+	if (!symbol && attached)
+		symbol = dlsym(attached, name);
+	for (int index = 0; !symbol && (search.to_skip = index, dl_iterate_phdr(name_copy, &search)); index++)
+		symbol = symbol_take(dlopen(search.name, RTLD_LAZY | RTLD_NOLOAD), name);
+	return symbol;
+}
+
+static void unknown_warn(const void *function)
+{
+	static atomic_flag warned = ATOMIC_FLAG_INIT;
+	char text[512];
+	Dl_info where;
+
+	if (!(gate.capture & CAPTURE_MPI) || !dladdr(function, &where) || atomic_flag_test_and_set(&warned))
+		return;
+	snprintf(text, sizeof(text),
+		 "its MPI calls are missing: %.300s is not Open MPI, not of the MPICH family, and not the standard ABI",
+		 where.dli_fname);
+	warning_define(text);
+}
+
+/* Threads that race here all store the same. */
+static bool library_attach(void *library)
+{
+	if (!abi_recognise(library, &mpi.abi))
+		return false;
+#define QUERY(name, ...) mpi.name = dlsym(library, "PMPI_" #name);
+	QUERIES(QUERY)
+	handles_start();
+	attached = library;
+	/* In case its start went past us. */
+	world_notice();
+	/* All at once, because dlsym takes the loader's lock and replaces what dlerror would say. */
+	if (dlsym(RTLD_NEXT, "PMPI_Init") == dlsym(library, "PMPI_Init"))
+		for (enum entry entry = 0; entry < ENTRIES; entry++)
+			mpi.next[entry] = dlsym(RTLD_NEXT, entry_name(entry));
+	return true;
+}
+
+/* `function` may be another tool's, in front of the library. Or it may be a serial stand-in, with no PMPI behind it. */
+static bool leads_to_known_library(const void *function, const void *caller)
+{
+	void *start = symbol_take(object_open(function), "PMPI_Init");
+
+	if (!start && symbol_take(object_open(function), "MPI_Comm_rank") == symbol_find("MPI_Comm_rank", caller))
+		return false;
+
+	void *library = object_open(start ?: symbol_find("PMPI_Init", caller));
+
+	if (library && !attached && library_attach(library))
+		return true;
+	if (library)
+		dlclose(library);
+	return library && library == attached;
+}
+
+static struct table destinations;
+
+static void destinations_start(void)
+{
+	table_start(&destinations);
+}
+
+struct destination destination_find(enum entry entry, const void *caller)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	bool is_recording = capturing(CAPTURE_LIFE);
+	uint64_t key = hash_add(hash_add((uintptr_t)caller, entry), modules_unloaded) | 1;
+
+	pthread_once(&once, destinations_start);
+
+	uint64_t known = table_find(&destinations, key);
+
+	if (known)
+		return (struct destination){(void *)(known >> 1), known & 1};
+
+	QUIET_SECTION;
+	struct destination found = {symbol_find(entry_name(entry), caller), false};
+
+	if (found.function && is_recording) {
+		found.is_traced = leads_to_known_library(found.function, caller);
+		if (!found.is_traced)
+			unknown_warn(found.function);
+		/* Only the unloading of a module that has been looked at is counted. */
+		module_at((uintptr_t)caller);
+		module_at((uintptr_t)found.function);
+		table_insert(&destinations, key, (uintptr_t)found.function << 1 | found.is_traced);
+	}
+	dlerror();
+	return found;
+}

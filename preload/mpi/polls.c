@@ -1,0 +1,110 @@
+#include "preload/mpi/polls.h"
+
+#include "preload/mpi/handles.h"
+
+enum { RUN_SITES = 64 };
+
+struct poll_run {
+	uint32_t process; /* a forked child leaves its parent's counts alone */
+	uint32_t site_count;
+	uint64_t deadline;
+	struct poll_site sites[RUN_SITES];
+};
+
+static pthread_key_t run_key;
+static bool have_run_key;
+
+void polls_end(uint64_t time)
+{
+	struct poll_run *run = mpi_thread.polls;
+
+	for (const struct poll_site *site = run->sites; site < run->sites + run->site_count; site++)
+		if (run->process == gate.process)
+			EMIT_AT(time, mpi_polls, site->region, site->calls, site->inside, time - site->first,
+				time - site->last, site->stack);
+	run->site_count = 0;
+	mpi_thread.is_polling = false;
+}
+
+static __attribute__((destructor)) void polls_finish(void)
+{
+	if (mpi_thread.is_polling && capturing(CAPTURE_LIFE))
+		polls_end(clock_now());
+}
+
+static void run_release(void *run)
+{
+	polls_finish();
+	mpi_thread.polls = NULL;
+	memory_release(run);
+}
+
+static void run_key_create(void)
+{
+	have_run_key = pthread_key_create(&run_key, run_release) == 0;
+}
+
+static __attribute__((noinline)) bool run_create(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	UNSEEN;
+
+	pthread_once(&once, run_key_create);
+	mpi_thread.polls = memory_get(sizeof(struct poll_run));
+	if (have_run_key)
+		pthread_setspecific(run_key, mpi_thread.polls);
+	return mpi_thread.polls;
+}
+
+static __attribute__((noinline)) const struct poll_site *site_add(const struct call *call, uint32_t region,
+								  uint32_t stack)
+{
+	struct poll_run *run = mpi_thread.polls;
+
+	if (run->site_count == RUN_SITES || call->in >= run->deadline)
+		polls_end(call->in);
+	if (!run->site_count) {
+		run->process = gate.process;
+		/* A second or two, which is what a kill can lose. */
+		run->deadline = call->in + (clock_counts_cycles ? 1 << 28 : 1 << 30);
+		mpi_thread.is_polling = true;
+	}
+	run->sites[run->site_count] = (struct poll_site){region, stack, 1, call->out - call->in, call->in, call->out};
+	return &run->sites[run->site_count++];
+}
+
+const struct poll_site *poll_count(const struct call *call)
+{
+	if (unlikely(!call->is_recorded) || (unlikely(!mpi_thread.polls) && !run_create()))
+		return NULL;
+
+	struct poll_run *run = mpi_thread.polls;
+	uint32_t region = call_region(call), stack = stack_capture(call->frame, NULL);
+
+	for (struct poll_site *site = run->sites; site < run->sites + run->site_count; site++) {
+		if (site->stack == stack && site->region == region && likely(call->in < run->deadline)) {
+			site->calls++;
+			site->inside += call->out - call->in;
+			site->last = call->out;
+			return NULL;
+		}
+	}
+	return site_add(call, region, stack);
+}
+
+void poll_count_plainly(const struct call *call)
+{
+	const struct poll_site *site = poll_count(call);
+
+	if (site)
+		EMIT_OUT(call, mpi_request_tested, .region = site->region, .stack = site->stack);
+}
+
+void partition_poll(struct call *call)
+{
+	call_poll(call);
+	if (call_found_nothing(call))
+		poll_count_plainly(call);
+	else
+		call_enter(call);
+}
