@@ -2,6 +2,7 @@
 # make deps     installs the Debian packages that are missing for the other goals named
 # make demo     traces a small example
 # make test     runs the tests; make lint, make fuzz and make bench run the other checks
+# make install  see cli/install.mk, also for packages
 
 VERSION := 0.1.0
 BUILD ?= build
@@ -25,18 +26,19 @@ $(OTHER_GOALS): deps
 	@$(MAKE) --no-print-directory $@
 else
 
-ifeq ($(filter -j%,$(MAKEFLAGS))$(filter clean,$(MAKECMDGOALS)),)
+ifeq ($(filter -j%,$(MAKEFLAGS))$(filter clean,$(MAKECMDGOALS))$(TRACERUN_JOBS_SET),)
+export TRACERUN_JOBS_SET := 1
 MAKEFLAGS += -j$(shell nproc)
 endif
 
 ARCH := $(if $(PORTABLE),portable,$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),x86_64,portable))
-LIBRARIES := glib-2.0 jansson libdw libelf libxxhash libzstd
+LIBRARIES := glib-2.0 jansson libdeflate libdw libelf libxxhash libzstd
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DTRACERUN_VERSION='"$(VERSION)"' $(if $(PORTABLE),-DTRACERUN_PORTABLE) \
 	-I. -Iformat/include -Icore/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES))) \
 	-Wall -Wextra $(WERROR) -fPIC -fvisibility=hidden
 # libstdc++ is there for __cxa_demangle.
-TOOL_LIBS := -Wl,--as-needed $(shell pkg-config --silence-errors --libs $(LIBRARIES)) -l:libstdc++.so.6 -lm -pthread
+TOOL_LIBS := -Wl,--as-needed $(shell pkg-config --silence-errors --libs $(LIBRARIES)) -l:libstdc++.so.6 -ldl -lm -pthread
 # These follow the user's flags, because wrappers rely on tail calls and on cleanups that run during unwinding.
 PRELOAD_FLAGS := -O2 -fexceptions -fasynchronous-unwind-tables -foptimize-sibling-calls -fno-sanitize=all -fno-lto \
 	-fno-delete-null-pointer-checks -fno-builtin-malloc -fno-builtin-free -fno-plt -U_FORTIFY_SOURCE
@@ -51,12 +53,12 @@ COMMAND_NAMES := $(patsubst cli/%.c,%,$(wildcard cli/trace*.c))
 COMMANDS := $(addprefix $(BUILD)/bin/,$(COMMAND_NAMES))
 # All that the commands and the tests link, in one archive.
 ARCHIVE := $(BUILD)/obj/libinternal.a
-ARCHIVE_OBJECTS := $(LIBRARY_OBJECTS) $(call objects,core/collect/*.c core/analysis/*.c cli/*/*.c \
+ARCHIVE_OBJECTS := $(LIBRARY_OBJECTS) $(call objects,core/collect/*.c core/analysis/*.c core/study/*.c format/export/*.c cli/*/*.c \
 	$(addprefix core/record/,clock.c create.c kernel.c obstacle.c quantity.c settings.c))
 SONAME := libtracerun.so.0
 HEADERS := $(addprefix $(BUILD)/include/tracerun/,$(notdir $(wildcard format/include/tracerun/* core/include/tracerun/*)))
 
--include preload/*/build.mk
+-include preload/*/build.mk format/*/build.mk
 
 .PHONY: all clean
 all: $(COMMANDS) $(PRELOAD) $(BUILD)/lib/libtracerun.so $(BUILD)/lib/pkgconfig/tracerun.pc $(HEADERS)
@@ -112,6 +114,6 @@ $(BUILD)/include/tracerun/%: format/include/tracerun/%
 $(BUILD)/include/tracerun/%: core/include/tracerun/%
 	$(Q)install -D -m 644 $< $@
 
--include tests/*.mk
+-include cli/install.mk tests/*.mk
 -include $(shell find $(BUILD)/obj* -name '*.d' 2>/dev/null)
 endif

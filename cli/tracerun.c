@@ -65,7 +65,10 @@ static int program_start(struct run *run, const char *preload)
 	struct obstacle obstacle = obstacle_find(path);
 	g_autofree char *part = realpath(run->collector.path, NULL);
 	g_autofree char *spool = g_build_filename(part, FILE_SPOOL, NULL);
-	g_auto(GStrv) environment = obstacle.loader_objects ? g_get_environ() : environment_for_program(preload, spool);
+	g_auto(GStrv) environment =
+		obstacle.loader_objects
+			? g_get_environ()
+			: environment_for_program(preload, spool, run->options->settings.shared.capture);
 	uint64_t before = clock_now();
 	int error = child_start(&run->child, command, environment);
 

@@ -62,3 +62,19 @@ need() {
 		command -v "$command" >/dev/null || skip "$command is not installed"
 	done
 }
+
+# await COMMAND...: runs it until it succeeds, for up to a minute.
+await() {
+	local tries
+	for ((tries = 0; tries < 3000; tries++)); do
+		"$@" 2>/dev/null && return
+		sleep 0.02
+	done
+	echo "never true: $*" >&2
+	return 1
+}
+
+# child_of PID NAME: prints the pid of that child.
+child_of() {
+	pgrep -P "$1" -x "$2"
+}

@@ -35,7 +35,7 @@ demo: all $(BUILD)/demo/cache
 
 tracked = $(shell find cli core docs format preload tests -type f \( $(1) \) 2>/dev/null | sort)
 C_SOURCES = $(call tracked,-name '*.c' -o -name '*.cpp')
-SHELL_SCRIPTS = .ci/run $(call tracked,-name '*.bats' -o -name '*.bash' -o -perm -100 ! -name '*.py')
+SHELL_SCRIPTS = .ci/run cli/completion/bash $(call tracked,-name '*.bats' -o -name '*.bash' -o -perm -100 ! -name '*.py')
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(C_SOURCES))
 
 format:

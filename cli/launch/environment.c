@@ -1,5 +1,6 @@
 #include "cli/launch/environment.h"
 
+#include "cli/common/text.h"
 #include "core/record/settings.h"
 
 #include <glib.h>
@@ -30,11 +31,25 @@ static char **list_prepend(char **environment, const char *name, const char *ite
 	return g_environ_setenv(environment, name, list, true);
 }
 
-char **environment_for_program(const char *preload, const char *spool)
+/* Programs with ittnotify inside load the collector that this variable names. A user's own choice stands. */
+static char **itt_collector_name(char **environment, const char *directory)
+{
+	static const char variable[] = "INTEL_LIBITTNOTIFY64", collector[] = "libtracerun-itt.so";
+	const char *chosen = g_environ_getenv(environment, variable);
+	g_autofree char *path = g_build_filename(directory, collector, NULL);
+
+	if (chosen && *chosen && !g_str_has_suffix(chosen, collector))
+		say("warning: %s names another collector, so ITT calls go there and are not in the trace", variable);
+	return g_environ_setenv(environment, variable, path, false);
+}
+
+char **environment_for_program(const char *preload, const char *spool, uint32_t capture)
 {
 	char **environment = g_environ_setenv(g_get_environ(), VARIABLE_SPOOL, spool, true);
 	g_autofree char *directory = g_path_get_dirname(preload);
 
+	if (capture & CAPTURE_ITT)
+		environment = itt_collector_name(environment, directory);
 	if (!strchr(preload, ' '))
 		return list_prepend(environment, "LD_PRELOAD", preload);
 	/* LD_PRELOAD cannot hold a space, but LD_LIBRARY_PATH can, and the directory holds nothing else. */

@@ -35,9 +35,13 @@ static size_t record_text_size(const struct record *record)
 	return size;
 }
 
-bool record_has_text(const struct record *record)
+void record_texts_drop(struct record *record)
 {
-	return record_text_size(record);
+	const struct record_field *fields = record_types[record->type].fields;
+
+	for (unsigned i = 0; fields[i].name; i++)
+		if (text_room(*fields[i].wire, &record->as.values[i]))
+			record->as.texts[i] = NULL;
 }
 
 void record_write(struct stream_writer *writer, const struct record *record)

@@ -36,7 +36,8 @@ ALWAYS_INLINE bool records_next(struct records *records)
 	return records->current.type;
 }
 
-bool record_has_text(const struct record *record);
+/* Lets the record outlive its block, without texts such as a zone's arguments. */
+void record_texts_drop(struct record *record);
 void record_write(struct stream_writer *writer, const struct record *record);
 /* Ends the writer's chunk, and makes the next one this owner's. */
 void writer_restart(struct stream_writer *writer, const struct block_owner *owner);

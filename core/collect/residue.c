@@ -12,7 +12,7 @@ struct residue {
 	uint64_t enter_time;
 };
 
-/* A lock's lock_init, which names it. Any thread of the process can outdate it. */
+/* A lock's last lock_init or lock_name, which names it. Any thread of the process can outdate it. */
 struct creation {
 	struct record record;
 	struct residue *residue;
@@ -26,7 +26,7 @@ struct residues {
 /* How a type takes part. Events with the same `pair` belong together if the field at `key` is equal. */
 struct role {
 	enum { IGNORED, LASTS, OPENS, CLOSES } effect;
-	enum { NO_PAIR, WAIT, HOLD, REGION, REQUEST } pair;
+	enum { NO_PAIR, WAIT, HOLD, REGION, SPAN, REQUEST } pair;
 	unsigned key;
 };
 
@@ -43,6 +43,8 @@ static const struct role roles[SCHEMA_TYPES] = {
 	ROLE(lock_release, CLOSES, HOLD, lock),
 	ROLE(enter, OPENS, REGION, region),
 	ROLE(leave, CLOSES, REGION, region),
+	ROLE(span_begin, OPENS, SPAN, span),
+	ROLE(span_end, CLOSES, SPAN, span),
 	ROLE(mpi_send_request, OPENS, REQUEST, request),
 	ROLE(mpi_recv_request, OPENS, REQUEST, request),
 	ROLE(mpi_collective_request, OPENS, REQUEST, request),
@@ -105,7 +107,7 @@ static void creation_note(struct residues *all, struct residue *residue, const s
 	if (known && known->record.time > record->time)
 		return;
 	g_hash_table_remove(all->creations, &note);
-	if (record->type != TRACERUN_EVENT_lock_init || residue->creations.length == CREATIONS_LIMIT)
+	if (record->type == TRACERUN_EVENT_lock_destroy || residue->creations.length == CREATIONS_LIMIT)
 		return;
 
 	struct creation *creation = g_memdup2(&note, sizeof(note));
@@ -147,6 +149,7 @@ static void open_add(struct residue *residue, const struct record *record)
 	if (residue->open->len == OPEN_LIMIT)
 		g_array_remove_index(residue->open, roles[open_at(residue, 0)->type].effect == LASTS);
 	g_array_append_val(residue->open, *record);
+	record_texts_drop(open_at(residue, residue->open->len - 1));
 }
 
 static void event_fold(struct residues *all, struct residue *residue, const struct record *record)
@@ -163,13 +166,13 @@ static void event_fold(struct residues *all, struct residue *residue, const stru
 		open_close(residue, role->pair, key);
 	} else if (role->effect != IGNORED) {
 		open_add(residue, record);
-	} else if (record->type == TRACERUN_EVENT_lock_init || record->type == TRACERUN_EVENT_lock_destroy) {
+	} else if (record->type == TRACERUN_EVENT_lock_init || record->type == TRACERUN_EVENT_lock_name ||
+		   record->type == TRACERUN_EVENT_lock_destroy) {
 		creation_note(all, residue, record);
 	} else if (record->type == TRACERUN_EVENT_lost) {
 		/* What ended may be among the lost. */
 		g_array_set_size(residue->open, residue->open->len && roles[open_at(residue, 0)->type].effect == LASTS);
-	} else if (record->time == residue->enter_time && record->type > TRACERUN_EVENT_unmap &&
-		   !record_has_text(record)) {
+	} else if (record->time == residue->enter_time && record->type > TRACERUN_EVENT_unmap) {
 		/* What a call waits for is written with its enter, at the same time. */
 		open_add(residue, record);
 	}

@@ -1,0 +1,123 @@
+# tracerun stands between a program and its surroundings without either being able to tell.
+# shellcheck disable=SC2016 # the traced shells expand these
+load helpers
+
+@test "it ends as the program ended, and its own failures follow env" {
+	run -42 record sh -c 'exit 42'
+	same "$(python3 -c 'import subprocess, sys; print(subprocess.run(sys.argv[1:]).returncode)' \
+		tracerun -q -f -o out.trace sh -c 'kill -SEGV $$')" -11
+	run -127 tracerun -o missing.trace ./no-such-program
+	touch not-executable
+	run -126 tracerun -o missing.trace ./not-executable
+	[[ ! -e missing.trace ]]
+	run -125 tracerun --no-such-option true
+	run -125 tracerun
+}
+
+@test "the program keeps its arguments, input and output, and the summary goes to stderr" {
+	run -0 --separate-stderr tracerun -o 'my run.trace' sh -c 'cat; printf "%s|" "$@"' sh -o '' --help <<<typed
+	same "$output" $'typed\n-o||--help|'
+	# shellcheck disable=SC2154 # run sets it
+	contains "$stderr" "next: tracereport 'my run.trace'"
+	same "$(record true 2>&1)" ""
+}
+
+@test "the program has the descriptors, signal mask and ignored signals that it would have had" {
+	state='ls /proc/$$/fd; grep -E "^Sig(Blk|Ign)" /proc/$$/status'
+	same "$(env --ignore-signal=HUP,CHLD --block-signal=USR1 tracerun -q sh -c "$state" 7</dev/null <&-)" \
+		"$(env --ignore-signal=HUP,CHLD --block-signal=USR1 sh -c "$state" 7</dev/null <&-)"
+}
+
+@test "a pipe that the program closes is closed" {
+	record sh -c 'exec >&-; until [ -e seen ]; do sleep 0.02; done' | { cat && touch seen; }
+}
+
+@test "the user's own LD_PRELOAD is kept" {
+	echo 'int getuid(void) { return 4242; }' | cc -shared -fPIC -x c - -o mine.so
+	same "$(LD_PRELOAD=$PWD/mine.so record id -ru)" 4242
+	same "$(info .complete)" true
+}
+
+@test "a signal reaches the program once, whether it is sent to tracerun or to the whole group" {
+	compile record/signal_log.c
+	setsid tracerun -q -o out.trace ./signal_log >got &
+	await test -e ready
+	await child_of $! signal-witness
+	kill -USR1 $!
+	await grep -q USR1 got
+	kill -s RTMIN -- -$! # real-time signals queue, so a second one would show
+	await grep -q RT got
+	kill -TERM $!
+	wait $! || status=$?
+	same "$status $(xargs <got)" "7 USR1 RT"
+}
+
+@test "the program has the terminal: it reads it, and Ctrl-Z and Ctrl-C act on the job" {
+	python3 "$PROGRAMS/record/terminal.py" tracerun -q -o out.trace cat
+	same "$(info '.processes[0].command')" '"cat"'
+}
+
+@test "an earlier trace is replaced only with --force, and nothing else ever is" {
+	tracerun -q -o out.trace true
+	echo precious >out.trace/notes.txt
+	run -125 tracerun -o out.trace touch ran
+	contains "$output" "--force"
+	[[ ! -e ran ]]
+	record sh -c :
+	same "$(info '[.processes[].command]') $(<out.trace/notes.txt)" '["sh -c :"] precious'
+	echo precious >file
+	run -125 tracerun --force -o file true
+	same "$(<file)" precious
+}
+
+@test "an option wins over its variable, and the default name is the program's" {
+	TRACERUN_OUTPUT=variable.trace tracerun -q -o option.trace true
+	TRACERUN_OUTPUT=variable.trace tracerun -q true
+	tracerun -q /bin/true
+	same "$(echo ./*.trace | sed 's/[0-9]\+/ID/')" "./option.trace ./true.ID.trace ./variable.trace"
+}
+
+@test "a trace is private whatever the umask, and a planted link is not followed" {
+	(umask 0 && record true)
+	same "$(find out.trace -perm /077)" ""
+	mkdir victim planted.trace
+	ln -s victim link.trace
+	ln -s ../victim planted.trace/main.part
+	run -125 tracerun -o link.trace/ true
+	contains "$output" "symbolic link"
+	run -125 tracerun --force -o planted.trace true
+	echo precious >victim/file
+	run tracerun -o late.trace sh -c 'ln -s "$PWD/victim/file" late.trace/main.part/thread-0'
+	same "$(ls victim) $(<victim/file)" "file precious"
+}
+
+@test "--spool-dir keeps the buffers elsewhere, and leaves nothing there" {
+	mkdir local
+	same "$(record --spool-dir local sh -c 'ls local | wc -l')" 1
+	same "$(ls local) $(info .complete)" " true"
+}
+
+@test "LD_PRELOAD and the variables work without the launcher" {
+	compile heap_sites.c
+	export TRACERUN_OUTPUT=out.trace TRACERUN_MASK=alloc,stack
+	LD_PRELOAD=$BUILD/lib/tracerun/libtracerun-preload.so sh -c './heap_sites; cd /; "$OLDPWD/heap_sites"'
+	same "$(events 'map(select(.stack[0].function == "leak_ten")) | length' --event alloc --stacks)" 20
+	tracerun --collect out.trace
+	same "$(info '[.complete, .warnings]') $(find out.trace -name spool)" "[true,[]] "
+	run -0 tracerun --collect out.trace
+	contains "$output" "nothing was left"
+	TRACERUN_RING=1M LD_PRELOAD=$BUILD/lib/tracerun/libtracerun-preload.so run -0 ./heap_sites
+	contains "$output" "TRACERUN_RING: works only under the tracerun command"
+}
+
+@test "Debian's sqlite3 and pigz give their usual results" {
+	need sqlite3 pigz
+	query="create table t(a); insert into t select value * 7919 % 1000 from generate_series(1, 20000);
+		select count(distinct a), sum(a) from t"
+	same "$(record sqlite3 :memory: "$query")" "$(sqlite3 :memory: "$query")"
+	(($(count alloc) > 100))
+	seq 500000 >numbers
+	same "$(record pigz -p 4 -n <numbers | cksum)" "$(pigz -p 4 -n <numbers | cksum)"
+	same "$(count lock_acquire) $(info .complete)" "$(count lock_release) true"
+	(($(count cond_wait) > 0))
+}

@@ -1,0 +1,144 @@
+# Nothing is lost silently: not to a kill, a full disk, or a program that cannot be traced.
+# shellcheck disable=SC2016 # the traced shells expand these
+load helpers
+
+# Every allocation that `counter progress` had completed is in the trace, in order, and at most one more.
+counts_check() {
+	same "$({ od -An -v -w16 -t u8 progress && tracedump --json --event alloc out.trace 2>/dev/null; } | awk -F'"tid":|"size":' '
+		NF == 1 { split($0, words, " "); if (words[1]) done[words[1]] = words[2]; next }
+		$3 + 0 >= 10000 && $3 + 0 < 11000 && $3 - 10000 != seen[$2 + 0]++ % 1000 { print "out of order:", $0; exit }
+		END { for (tid in done) if (seen[tid] < done[tid] || seen[tid] > done[tid] + 1) print tid, done[tid], seen[tid] }')" ""
+	tracedump --check out.trace >/dev/null
+}
+
+is_gone() {
+	[[ $(ps -o stat= -p "$1") != [^Z]* ]]
+}
+
+nap() {
+	sleep "0.$(printf %03d $((RANDOM % $1)))"
+}
+
+@test "after SIGKILL of the program, the launcher or both, at any moment, every completed event is readable" {
+	compile record/counter.c
+	RANDOM=1
+	for round in {1..24}; do
+		rm -rf out.trace progress
+		setsid tracerun -q -o out.trace ./counter progress 3 &
+		launcher=$!
+		await test -s progress
+		program=$(child_of $launcher counter)
+		nap 120
+		echo "round $round"
+		case $((round % 4)) in
+		0) kill -KILL "$program" ;;
+		1) kill -KILL -- -$launcher ;;
+		2) kill -KILL $launcher && nap 50 && kill -KILL "$program" ;;
+		3) kill -KILL "$program" && nap 30 && { kill -KILL $launcher 2>/dev/null || true; } ;;
+		esac
+		wait $launcher || true
+		await is_gone "$program"
+		counts_check
+		tracerun -q --collect out.trace
+		counts_check
+		same "$(info .lost_events)" 0
+	done
+}
+
+@test "a collection that is killed again and again still ends with every event" {
+	compile record/counter.c
+	TRACERUN_OUTPUT=out.trace LD_PRELOAD=$BUILD/lib/tracerun/libtracerun-preload.so ./counter progress 2 150000
+	RANDOM=2
+	for round in {1..12}; do
+		timeout -s KILL "0.$(printf %03d $((1 + round + RANDOM % (round * 4))))" tracerun -q --collect out.trace || true
+		tracedump --check out.trace >/dev/null
+		same "$(count alloc 2>/dev/null)" "${first:=$(count alloc 2>/dev/null)}"
+	done
+	tracerun -q --collect out.trace
+	counts_check
+	same "$(info .complete)" true
+}
+
+@test "--max-size stops the recording, not the program, and every event is either kept or counted" {
+	compile record/counter.c
+	record ./counter progress 2 1000000
+	all=$(info .events)
+	run -0 record --max-size 600k ./counter progress 2 1000000
+	[[ $output =~ [0-9]+\ events\ were\ lost\ from\ 0\.[0-9]+\ s\ on.*--max-size ]]
+	same "$(info '[.complete, .events + .lost_events]')" "[false,$all]"
+	(($(cat out.trace/*/* | wc -c) <= 600 * 1024))
+}
+
+@test "a full disk stops the recording, not the program, and every event is either kept or counted" {
+	unshare -rm mount -t tmpfs none /tmp 2>/dev/null || skip "cannot mount a file system here"
+	compile record/counter.c
+	record ./counter progress 2 1000000
+	all=$(info .events)
+	mkdir small
+	for size in 500k 2m; do
+		rm -r out.trace
+		run -0 unshare -rm sh -c "mount -t tmpfs -o size=$size none small &&
+			tracerun -q -o small/out.trace ./counter progress 2 1000000 && cp -r small/out.trace ."
+		contains "$output" "the disk was full"
+		same "$(info '[.complete, .events + .lost_events]')" "[false,$all]"
+		tracedump --check out.trace >/dev/null
+	done
+}
+
+@test "a daemon that outlives the launcher keeps recording, and the user is told how to collect it" {
+	compile heap_sites.c
+	record setsid -f sh -c 'until [ -e go ]; do sleep 0.05; done; ./heap_sites; echo $$ >finished' &>said 3>&-
+	contains "$(<said)" "tracerun --collect out.trace"
+	same "$(info .complete)" false
+	touch go
+	await test -s finished
+	await is_gone "$(<finished)"
+	tracerun --collect out.trace
+	same "$(events 'map(select(.stack[0].function == "leak_ten")) | length' --event alloc --stacks)" 10
+	same "$(info .complete)" true
+}
+
+# untraceable WORDS PROGRAM: it runs as usual, directly and as a child, and the trace names the cause.
+untraceable() {
+	for command in "$2" "sh -c $2;:"; do
+		# shellcheck disable=SC2086 # it is meant to split
+		run -0 record $command
+		contains "$output" "$1"
+		same "$(grep -v '^tracerun: ' <<<"$output")" ran
+		same "$(info .complete)" false
+		contains "$(info .warnings)" "$1"
+	done
+}
+
+hello() {
+	echo 'int puts(const char *); int main(void) { return puts("ran") < 0; }' | cc -x c - -o hello "$@" 2>/dev/null
+}
+
+@test "a static program is named as such" {
+	hello -static
+	untraceable "statically linked" ./hello
+	hello -static-pie
+	untraceable "statically linked" ./hello
+}
+
+@test "a 32-bit program is named as such" {
+	{ hello -m32 && ./hello; } || skip "no 32-bit programs here"
+	untraceable "32-bit" ./hello
+}
+
+@test "a set-uid program is named as such" {
+	((EUID == 0)) || skip "only root can make one"
+	hello
+	chown nobody hello
+	chmod u+s hello
+	untraceable "set-uid" ./hello
+}
+
+@test "a program with a sanitizer runs as usual, and is named as such" {
+	for sanitizer in address thread leak; do
+		{ hello -fsanitize=$sanitizer && ./hello; } || continue
+		untraceable "sanitizer" ./hello
+		tried=$sanitizer
+	done
+	[[ ${tried-} ]] || skip "no sanitizer works here"
+}
