@@ -31,12 +31,21 @@ struct attachment {
 	void *state;
 };
 
+struct timer {
+	uint64_t time_ns, serial;
+	struct subscriber subscriber;
+};
+
 struct tracerun_replay {
 	struct tracerun_trace *trace;
+	const struct tracerun_process *only_process;
 	uint64_t time_ns;
 	bool backward, stopped, has_run;
 	GArray *audiences, *attachments;
-	struct subscribers finishers, watchers, by_type[TRACERUN_EVENT_LIMIT];
+	GSequence *timers;
+	uint64_t timers_made;
+	uint64_t due_ns; /* no timer is due before it, in the run's direction */
+	struct subscribers starters, finishers, watchers, by_type[TRACERUN_EVENT_LIMIT];
 };
 
 int tracerun_replay_open(struct tracerun_replay **out, struct tracerun_trace *trace, struct tracerun_error *error)
@@ -50,6 +59,7 @@ int tracerun_replay_open(struct tracerun_replay **out, struct tracerun_trace *tr
 	(*out)->trace = trace;
 	(*out)->audiences = g_array_new(false, false, sizeof(struct audience));
 	(*out)->attachments = g_array_new(false, false, sizeof(struct attachment));
+	(*out)->timers = g_sequence_new(g_free);
 	return 0;
 }
 
@@ -68,10 +78,12 @@ void tracerun_replay_close(struct tracerun_replay *replay)
 		g_free(g_array_index(replay->audiences, struct audience, i).listeners.items);
 	for (unsigned type = 0; type < TRACERUN_EVENT_LIMIT; type++)
 		g_free(replay->by_type[type].items);
+	g_free(replay->starters.items);
 	g_free(replay->finishers.items);
 	g_free(replay->watchers.items);
 	g_array_unref(replay->audiences);
 	g_array_unref(replay->attachments);
+	g_sequence_free(replay->timers);
 	g_free(replay);
 }
 
@@ -88,6 +100,13 @@ uint64_t tracerun_replay_time(const struct tracerun_replay *replay)
 bool tracerun_replay_is_backward(const struct tracerun_replay *replay)
 {
 	return replay->backward;
+}
+
+const struct tracerun_process *tracerun_replay_process(const struct tracerun_replay *replay, uint32_t position)
+{
+	if (replay->only_process)
+		return position ? NULL : replay->only_process;
+	return tracerun_process(replay->trace, position);
 }
 
 void tracerun_replay_stop(struct tracerun_replay *replay)
@@ -107,6 +126,11 @@ void tracerun_on(struct tracerun_replay *replay, enum tracerun_event_type type, 
 		subscribe(&replay->by_type[type], (struct subscriber){.callback = callback, .data = data});
 }
 
+void tracerun_on_start(struct tracerun_replay *replay, tracerun_hook *hook, void *data)
+{
+	subscribe(&replay->starters, (struct subscriber){.hook = hook, .data = data});
+}
+
 void tracerun_on_finish(struct tracerun_replay *replay, tracerun_hook *hook, void *data)
 {
 	subscribe(&replay->finishers, (struct subscriber){.hook = hook, .data = data});
@@ -115,6 +139,47 @@ void tracerun_on_finish(struct tracerun_replay *replay, tracerun_hook *hook, voi
 void tracerun_on_progress(struct tracerun_replay *replay, tracerun_hook *hook, void *data)
 {
 	subscribe(&replay->watchers, (struct subscriber){.hook = hook, .data = data});
+}
+
+static int timer_order(const void *left, const void *right, void *data)
+{
+	const struct timer *a = left, *b = right;
+
+	(void)data;
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns ? -1 : 1;
+	return (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+void tracerun_at(struct tracerun_replay *replay, uint64_t time_ns, tracerun_hook *hook, void *data)
+{
+	struct timer timer = {time_ns, replay->timers_made++, {.hook = hook, .data = data}};
+
+	g_sequence_insert_sorted(replay->timers, g_memdup2(&timer, sizeof(timer)), timer_order, NULL);
+	replay->due_ns = replay->time_ns;
+}
+
+static bool has_reached(const struct tracerun_replay *replay, uint64_t now_ns, uint64_t time_ns)
+{
+	return replay->backward ? now_ns <= time_ns : now_ns >= time_ns;
+}
+
+static void timers_fire(struct tracerun_replay *replay, uint64_t now_ns)
+{
+	while (!g_sequence_is_empty(replay->timers)) {
+		GSequenceIter *next = replay->backward ? g_sequence_iter_prev(g_sequence_get_end_iter(replay->timers))
+						       : g_sequence_get_begin_iter(replay->timers);
+		struct timer timer = *(struct timer *)g_sequence_get(next);
+
+		replay->due_ns = timer.time_ns;
+		if (!has_reached(replay, now_ns, timer.time_ns))
+			return;
+		g_sequence_remove(next);
+		if (has_reached(replay, timer.time_ns, replay->time_ns))
+			replay->time_ns = timer.time_ns;
+		timer.subscriber.hook(replay, timer.subscriber.data);
+	}
+	replay->due_ns = replay->backward ? 0 : UINT64_MAX;
 }
 
 void *tracerun_require(struct tracerun_replay *replay, const struct tracerun_pass *pass)
@@ -174,6 +239,8 @@ static int events_serve(struct tracerun_replay *replay, struct tracerun_cursor *
 	for (uint64_t served = 1; !replay->stopped && (result = tracerun_next(cursor, &event, error)) > 0; served++) {
 		const struct subscribers *list = &replay->by_type[event->type];
 
+		if (has_reached(replay, event->time_ns, replay->due_ns))
+			timers_fire(replay, event->time_ns);
 		replay->time_ns = event->time_ns;
 		for (size_t i = 0; i < list->count; i++)
 			list->items[i].callback(replay, event, list->items[i].data);
@@ -211,6 +278,13 @@ int tracerun_replay_run(struct tracerun_replay *replay, const struct tracerun_op
 
 	if (replay->has_run)
 		return fail(error, -EALREADY, "a replay runs only once; open another on the same trace");
+	replay->only_process = options->thread ? options->thread->process : options->process;
+	replay->backward = options->reverse;
+	replay->time_ns = replay->backward ? MIN(options->to_ns - 1, tracerun_header(replay->trace)->duration_ns)
+					   : options->from_ns;
+	hooks_call(replay, &replay->starters);
+	replay->starters.count = 0;
+	replay->due_ns = replay->backward ? UINT64_MAX : 0;
 	for (unsigned type = 0, count = 0; type < TRACERUN_EVENT_LIMIT; type++)
 		if (replay->by_type[type].count)
 			types[count++] = type;
@@ -221,12 +295,15 @@ int tracerun_replay_run(struct tracerun_replay *replay, const struct tracerun_op
 	if (result < 0)
 		return result;
 	replay->has_run = true;
-	replay->backward = options->reverse;
 	result = events_serve(replay, cursor, error);
 	tracerun_cursor_close(cursor);
 	if (result < 0)
 		return result;
-	replay->time_ns = run_end(replay, options);
+
+	uint64_t end_ns = run_end(replay, options);
+
+	timers_fire(replay, end_ns);
+	replay->time_ns = end_ns;
 	hooks_call(replay, &replay->finishers);
 	return 0;
 }

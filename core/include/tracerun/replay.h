@@ -21,11 +21,18 @@ typedef void tracerun_callback(struct tracerun_replay *replay, const struct trac
 void tracerun_on(struct tracerun_replay *replay, enum tracerun_event_type type, tracerun_callback *callback,
 		 void *data);
 
-/* Called once the events have run out, in the order of subscription. */
 typedef void tracerun_hook(struct tracerun_replay *replay, void *data);
+/* Called as the run begins, when its options are known. These may still subscribe. */
+void tracerun_on_start(struct tracerun_replay *replay, tracerun_hook *hook, void *data);
+/* Called once the events have run out, in the order of subscription. */
 void tracerun_on_finish(struct tracerun_replay *replay, tracerun_hook *hook, void *data);
 /* Called every few thousand events. */
 void tracerun_on_progress(struct tracerun_replay *replay, tracerun_hook *hook, void *data);
+/*
+ * Called once, as the run reaches that time: before the events at it, and not at all if the run ends earlier.
+ * A callback may ask for this too.
+ */
+void tracerun_at(struct tracerun_replay *replay, uint64_t time_ns, tracerun_hook *hook, void *data);
 
 /*
  * Reads the events that have subscribers. `options` may be null; it chooses the direction, the threads and the time
@@ -38,6 +45,8 @@ void tracerun_replay_stop(struct tracerun_replay *replay);
 /* The current event's time; in a finish hook, the time at which the run ended. */
 uint64_t tracerun_replay_time(const struct tracerun_replay *replay);
 bool tracerun_replay_is_backward(const struct tracerun_replay *replay);
+/* Once the run has begun: the processes that its options leave in, and null past the last. */
+const struct tracerun_process *tracerun_replay_process(const struct tracerun_replay *replay, uint32_t position);
 
 /* A pass is a set of callbacks with their state, which others can build on. Its address is its identity. */
 struct tracerun_pass {
@@ -57,6 +66,14 @@ void tracerun_on_raised(struct tracerun_replay *replay, const struct tracerun_to
 /* Calls the topic's listeners at once. */
 void tracerun_raise(struct tracerun_replay *replay, const struct tracerun_topic *topic, const void *payload);
 bool tracerun_has_listeners(const struct tracerun_replay *replay, const struct tracerun_topic *topic);
+
+/* Where a process's recording was paused or overwritten. Forward replays only. A gap that begins also ends. */
+struct tracerun_gap_edge {
+	const struct tracerun_process *process;
+	const struct tracerun_gap *gap;
+};
+/* Payload of both: a struct tracerun_gap_edge. */
+extern const struct tracerun_topic tracerun_gap_begins, tracerun_gap_ends;
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

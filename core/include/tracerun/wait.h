@@ -33,12 +33,14 @@ struct tracerun_object {
 	bool process_shared;
 	const struct tracerun_process *process; /* the first that used it */
 	uint64_t address;
-	const char *variable; /* its symbol, or null; lasts as long as the trace */
+	const char *variable; /* the name that the program gave it, else its symbol, or null; lasts as the trace does */
+	bool is_named;	      /* by the program */
 	/* Where it was initialised; failing that, where its memory was allocated; failing that, where first used. */
 	uint32_t stack;
 	enum { TRACERUN_ORIGIN_INIT, TRACERUN_ORIGIN_ALLOCATION, TRACERUN_ORIGIN_USE } origin;
-	uint64_t offset; /* within that allocation */
 };
+/* Require this to follow the heap too. Without it, no origin is an allocation, and a free ends no object. */
+extern const struct tracerun_pass tracerun_objects_in_heap;
 /* Payload: a struct tracerun_object that was destroyed or freed, or whose process has ended. */
 extern const struct tracerun_topic tracerun_object_ends;
 
@@ -99,7 +101,7 @@ struct tracerun_wait {
 	uint32_t blame_count;
 	const struct tracerun_blame *blames;
 
-	/* For an open wait: whom it needs. With none, as for a condition variable, the trace cannot tell. */
+	/* For an open wait: whom it needs. With none, it was about to end, or the trace cannot tell. */
 	uint32_t blocker_count;
 	const struct tracerun_blocker *blockers;
 	bool needs_any; /* one of them is enough */
