@@ -1,63 +1,79 @@
+/* tracereport: what a trace says, ranked by what it cost. */
 #include "cli/common/reading.h"
 #include "cli/common/text.h"
+#include "cli/report/checks.h"
+#include "cli/report/diff.h"
 #include "cli/report/json.h"
+#include "cli/report/live.h"
 #include "cli/report/page.h"
 
-#include <argp.h>
-
-enum { OPTION_SECTION = 512 };
-
-struct request {
-	const char *path;
-	unsigned sections;
-	bool json;
-};
-
-static error_t option_parse(int key, char *value, struct argp_state *state)
+static struct report *report_make_or_exit(const char *path, const struct request *request)
 {
-	struct request *request = state->input;
+	struct tracerun_trace *trace = trace_open_or_exit(path);
+	struct tracerun_error error;
+	struct report *report;
+	int result = report_make(&report, trace, &request->settings, &error);
+	bool covers_any = !request->settings.scope.keep_thread;
 
-	if (key == 'j')
-		request->json = true;
-	else if (key >= OPTION_SECTION && key < OPTION_SECTION + SECTION_COUNT)
-		request->sections |= 1U << (key - OPTION_SECTION);
-	else if (key == ARGP_KEY_ARG && !request->path)
-		request->path = value;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
+	progress_show(1);
+	if (result < 0) {
+		say("%s", error.message);
+		exit(EXIT_TROUBLE);
+	}
+	for (uint32_t id = 1; !covers_any && tracerun_thread(trace, id); id++)
+		covers_any = report_covers(report, tracerun_thread(trace, id));
+	if (!covers_any) {
+		say("no thread in %s passes the filters; tracedump --info lists them", tracerun_header(trace)->path);
+		exit(EXIT_TROUBLE);
+	}
+	if (request->filter.from_ns > tracerun_header(trace)->duration_ns) {
+		say("%s ends at %s, before --from", tracerun_header(trace)->path,
+		    human_time(tracerun_header(trace)->duration_ns).text);
+		exit(EXIT_TROUBLE);
+	}
+	return report;
 }
 
-#define X(id, name, help) {name, OPTION_SECTION + SECTION_##id, NULL, 0, help, 0},
-static const struct argp parser = {
-	.options = (const struct argp_option[]){SECTIONS(X){"json", 'j', NULL, 0, "Print JSON", 0}, {0}},
-	.parser = option_parse,
-	.args_doc = "[TRACE]",
-};
+static void report_close(struct report *report)
+{
+	struct tracerun_trace *trace = report ? report->trace : NULL;
+
+	report_free(report);
+	if (trace)
+		tracerun_close(trace);
+}
+
+static int report_once(const struct request *request, struct screen screen)
+{
+	struct report *base = request->base_path ? report_make_or_exit(request->base_path, request) : NULL;
+	struct report *report = report_make_or_exit(request->path, request);
+	int status = checks_run(request->checks, report, base) ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
+
+	if (base)
+		report_subtract(report, base);
+	if (request->json)
+		report_print_json(stdout, report, request->rows);
+	else
+		report_print_text(&(struct text_style){screen, request->rows, request->settings.frames, report, base},
+				  request->shown_sections);
+	report_close(report);
+	report_close(base);
+	return status;
+}
 
 int main(int argc, char **argv)
 {
-	struct request request = {0};
-	struct tracerun_error error;
-	struct report *report;
+	struct request request;
+	struct screen screen = screen_of(stdout);
 
-	argp_program_version = "tracereport " TRACERUN_VERSION;
-	argp_err_exit_status = EXIT_TROUBLE;
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	request_parse(&request, argc, argv);
+	if (request.colour != COLOUR_AUTO)
+		screen.has_colour = request.colour == COLOUR_ALWAYS;
+	if (!request.live)
+		request.settings.progress = progress_show;
 
-	struct tracerun_trace *trace = trace_open_or_exit(request.path);
-	struct report_settings settings = {.sections = request.sections ?: ~0U};
+	int status = request.live ? live_follow(&request, screen) : report_once(&request, screen);
 
-	if (report_make(&report, trace, &settings, &error) < 0) {
-		say("%s", error.message);
-		return EXIT_TROUBLE;
-	}
-	if (request.json)
-		report_print_json(stdout, report);
-	else
-		report_print_text(&(struct text_style){screen_of(stdout), .frames = 3, .report = report},
-				  request.sections);
-	report_free(report);
-	tracerun_close(trace);
-	return output_finish(EXIT_SUCCESS);
+	request_clear(&request);
+	return output_finish(status);
 }

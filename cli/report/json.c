@@ -8,6 +8,7 @@
 
 struct printer {
 	FILE *out;
+	unsigned rows;	    /* of a ranked table, at most */
 	GHashTable *frames; /* the JSON of each frame printed so far */
 };
 
@@ -60,6 +61,8 @@ static void cell_print(struct printer *printer, const struct row *row, const str
 		value_print(printer->out, json_text(cell.text));
 	else if (column->unit == UNIT_NAMES)
 		value_print(printer->out, texts_append(json_array(), cell.names));
+	else if (column->unit == UNIT_REAL)
+		value_print(printer->out, json_real(cell.real) ?: json_null());
 	else if (column->unit == UNIT_FLAG)
 		fputs(cell.number ? "true" : "false", printer->out);
 	else if (column->unit == UNIT_ADDRESS)
@@ -75,6 +78,8 @@ static void row_print(struct printer *printer, const struct row *row)
 	const struct column *columns = row->layout->columns;
 
 	for (unsigned i = 0; columns[i].key; i++) {
+		if (columns[i].flags & COLUMN_VIEW)
+			continue;
 		fprintf(printer->out, "%c\"%s\":", i ? ',' : '{', columns[i].key);
 		cell_print(printer, row, &columns[i], row->cells[i]);
 	}
@@ -100,7 +105,8 @@ static void table_print(struct printer *printer, const struct layout *layout, co
 		return;
 	}
 	fputc('[', printer->out);
-	for (guint i = 0; i < table_length(table); i++) {
+	for (guint i = 0; i < MIN(table_length(table), layout->shape == SHAPE_RANKED ? printer->rows : G_MAXUINT);
+	     i++) {
 		fputs(i ? ",\n" : "\n", printer->out);
 		row_print(printer, table_at(table, i));
 	}
@@ -123,10 +129,10 @@ static void findings_print(struct printer *printer, const struct report *report)
 	fputc(']', printer->out);
 }
 
-void report_print_json(FILE *out, const struct report *report)
+void report_print_json(FILE *out, const struct report *report, unsigned rows)
 {
 	g_autoptr(GHashTable) frames = g_hash_table_new_full(NULL, NULL, NULL, free);
-	struct printer printer = {out, frames};
+	struct printer printer = {out, rows ?: G_MAXUINT, frames};
 	json_t *warnings = json_array();
 	const char *warning;
 

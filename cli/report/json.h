@@ -5,4 +5,5 @@
 
 #include <stdio.h>
 
-void report_print_json(FILE *out, const struct report *report);
+/* With `rows`, ranked tables are cut to that many. */
+void report_print_json(FILE *out, const struct report *report, unsigned rows);

@@ -1,8 +1,10 @@
 #include "cli/report/page.h"
 
 #include "cli/common/text.h"
+#include "core/analysis/heap.h"
 
 enum { FINDINGS_LIMIT = 9, FINDING_LINES_LIMIT = 24, WARNINGS_LIMIT = 4, ITEM_INDENT = 3 };
+enum { GLANCE_FINDINGS = 1, GLANCE_OTHER_LINES = 17 };
 
 static const struct tracerun_process *first_process(const struct tracerun_trace *trace)
 {
@@ -126,4 +128,34 @@ void report_print_text(const struct text_style *style, bool with_tables)
 		gaps_print(&style->screen, "What the base trace missed", style->base, G_MAXUINT);
 	if (!with_tables)
 		hint_print(&style->screen, report);
+}
+
+void report_print_glance(const struct text_style *style, unsigned height)
+{
+	const struct report *report = style->report;
+	const struct table *heap = report_table(report, heap_layout.key);
+	struct text_style part = *style;
+
+	heading_print(&style->screen, "", report->trace);
+	for (guint i = 0; i < MIN(report->findings->len, GLANCE_FINDINGS); i++) {
+		const struct finding *finding = report->findings->pdata[i];
+
+		if (finding->cost >= COST_RISK)
+			screen_paragraph(&style->screen, 0, finding_ink(finding), finding->text);
+	}
+	part.rows = style->rows ?: MAX(height - MIN(height, GLANCE_OTHER_LINES), 6) / 3;
+	table_print_rows(&part, report_table(report, "locks"), "Locks");
+	if (!heap)
+		return;
+
+	const struct row *totals = table_at(heap, 0);
+	enum heap_ranking ranking = row_get(totals, HEAP_HELD) ? RANKING_HELD : RANKING_PEAK;
+	g_autofree char *holders =
+		g_strdup_printf("Heap: %s held now, %s at the peak", human_bytes(row_get(totals, HEAP_HELD)).text,
+				human_bytes(row_get(totals, HEAP_PEAK)).text);
+	g_autofree char *makers =
+		g_strdup_printf("Allocations: %s", human_count(row_get(totals, HEAP_ALLOCATIONS)).text);
+
+	table_print_rows(&part, totals->cells[HEAP_RANKINGS + ranking].table, holders);
+	table_print_rows(&part, totals->cells[HEAP_RANKINGS + RANKING_ALLOCATIONS].table, makers);
 }

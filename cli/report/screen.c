@@ -7,7 +7,7 @@
 
 enum { WIDTH_DEFAULT = 120, WIDTH_MIN = 40, PROGRESS_DELAY_US = 500000, PROGRESS_PERIOD_US = 100000 };
 
-static bool is_terminal(FILE *file)
+bool is_terminal(FILE *file)
 {
 	return isatty(fileno(file)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }

@@ -14,6 +14,8 @@ struct screen {
 	bool cuts; /* what does not fit is cut, where it cannot be wrapped */
 };
 
+/* One that takes escape sequences. */
+bool is_terminal(FILE *file);
 /* The width is COLUMNS, else the terminal's, else 120. Colour needs a terminal, and NO_COLOR unset. */
 struct screen screen_of(FILE *out);
 

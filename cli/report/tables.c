@@ -13,6 +13,7 @@ enum {
 	ROWS_TOP = 10,
 	ROWS_IN_RECORD = 5,
 	ROWS_NESTED = 3,
+	NEGLIGIBLE_RATIO = 20,
 	GAP = 2,
 	BAR_WIDTH = 20,
 	TEXT_WIDTH_MIN = 12,
@@ -26,7 +27,8 @@ struct field {
 	GPtrArray *texts; /* the heading, then one for each row */
 };
 
-static void rows_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned limit);
+static void rows_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned limit,
+		       bool has_headings);
 
 struct quantity amount_text(enum unit unit, int64_t amount, bool is_change)
 {
@@ -61,15 +63,22 @@ static char *cell_text(const struct text_style *style, const struct row *row, un
 	}
 	if (unit == UNIT_TEXT)
 		return terminal_text(cell.text ?: "-");
+	if (unit == UNIT_STACK && !cell.number && row->layout->columns[column].flags & COLUMN_OPTIONAL)
+		return g_strdup("-");
 	if (unit == UNIT_STACK)
 		return terminal_text(place_text(places, place_of(places, cell.number)));
+	if (unit == UNIT_REAL)
+		return g_strdup_printf("%g", cell.real);
 	if (unit == UNIT_FLAG)
 		return g_strdup(cell.number ? "yes" : "no");
 	if (unit == UNIT_ADDRESS)
 		return g_strdup_printf("0x%" PRIx64, cell.number);
 	if (unit == UNIT_ID)
 		return cell.number < 0 ? g_strdup("-") : g_strdup_printf("%" PRId64, cell.number);
-	return g_strdup(amount_text(unit, cell.number, row->base && unit_is_amount(unit)).text);
+	return g_strdup(
+		amount_text(unit, cell.number,
+			    row->base && unit_is_amount(unit) && !(row->layout->columns[column].flags & COLUMN_KEY))
+			.text);
 }
 
 static bool column_is_shown(const struct table *table, unsigned index, unsigned rows)
@@ -100,16 +109,44 @@ static void indent_print(const struct text_style *style, unsigned indent)
 	fprintf(style->screen.out, "%*s", (int)indent, "");
 }
 
+/* As many to a line as fit. */
+static void callers_print(const struct text_style *style, const struct row *row, unsigned column, unsigned indent)
+{
+	struct places *places = row_places(style, row);
+	struct place place = place_of(places, row_get(row, column));
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	for (unsigned i = 1; i < style->frames && place_site(row->trace, place = place_caller(row->trace, place));
+	     i++) {
+		g_autofree char *caller = terminal_text(place_text(places, place));
+
+		if (i > 1 &&
+		    indent + text_width(line->str) + strlen(" < ") + text_width(caller) > style->screen.width) {
+			line_print(style, indent, INK_FAINT, line->str);
+			indent_print(style, indent);
+			g_string_truncate(line, 0);
+		}
+		g_string_append_printf(line, "%s< %s", line->len ? " " : "", caller);
+	}
+	line_print(style, indent, INK_FAINT, line->len ? line->str : "-");
+}
+
 /* The cursor is at `indent`. */
 static void stack_print(const struct text_style *style, const struct row *row, unsigned column, unsigned indent)
 {
+	unsigned flags = row->layout->columns[column].flags, frames = flags & COLUMN_PLACE ? 1 : style->frames;
+
+	if (flags & COLUMN_CALLERS) {
+		callers_print(style, row, column, indent);
+		return;
+	}
+
 	struct places *places = row_places(style, row);
 	struct place place = place_of(places, row_get(row, column));
 	g_autofree char *first = cell_text(style, row, column);
 
 	line_print(style, indent, INK_PLACE, first);
-	for (unsigned i = 1; i < style->frames && place_site(row->trace, place = place_caller(row->trace, place));
-	     i++) {
+	for (unsigned i = 1; i < frames && place_site(row->trace, place = place_caller(row->trace, place)); i++) {
 		g_autofree char *caller = terminal_text(place_text(places, place));
 
 		indent_print(style, indent + GAP);
@@ -124,12 +161,22 @@ static void titled_print(const struct text_style *style, const struct table *tab
 
 	if (!table_length(table) && !if_empty)
 		return;
+	if (!*title) {
+		uint64_t least = magnitude(row_get(table_at(table, 0), layout->sort_by)) / NEGLIGIBLE_RATIO;
+		unsigned rows = 1;
+
+		while (rows < MIN(limit, table_length(table)) &&
+		       magnitude(row_get(table_at(table, rows), layout->sort_by)) >= least)
+			rows++;
+		rows_print(style, table, indent + GAP * 4, rows, false);
+		return;
+	}
 	if (!indent)
 		fputc('\n', style->screen.out);
 	indent_print(style, indent);
 	screen_paragraph(&style->screen, indent, indent ? INK_PLAIN : INK_STRONG, title);
 	if (table_length(table)) {
-		rows_print(style, table, indent + GAP, limit);
+		rows_print(style, table, indent + GAP, limit, true);
 		return;
 	}
 	indent_print(style, indent + GAP);
@@ -142,6 +189,8 @@ static void details_print(const struct text_style *style, const struct row *row,
 	bool is_top = row->layout->shape == SHAPE_RECORD && indent == GAP;
 	const struct column *columns = row->layout->columns;
 
+	if (style->is_flat)
+		return;
 	for (unsigned i = first; columns[i].key; i++) {
 		if (columns[i].heading && columns[i].unit == UNIT_STACK && row_get(row, i)) {
 			fprintf(style->screen.out, "%*s%s ", (int)indent, "", columns[i].heading);
@@ -149,7 +198,8 @@ static void details_print(const struct text_style *style, const struct row *row,
 		}
 	}
 	for (unsigned i = 0; columns[i].key; i++)
-		if (columns[i].heading && columns[i].unit == UNIT_TABLE)
+		if (columns[i].heading && columns[i].unit == UNIT_TABLE &&
+		    (!(columns[i].flags & COLUMN_PLURAL) || table_length(row->cells[i].table) > 1))
 			titled_print(style, row->cells[i].table, columns[i].nested, columns[i].heading,
 				     is_top ? 0 : indent,
 				     is_top ? style->rows ?: ROWS_IN_RECORD : MAX(style->rows / 3, ROWS_NESTED));
@@ -298,13 +348,14 @@ static int place_column(const struct text_style *style, const struct table *tabl
 	return -1;
 }
 
-static void grid_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned rows)
+static void grid_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned rows,
+		       bool has_headings)
 {
 	g_autoptr(GArray) fields = fields_make(style, table, rows, indent);
 	unsigned used = indent + fields_width(fields);
 	int place = place_column(style, table, rows, used);
 
-	for (unsigned line = 0; line <= rows; line++) {
+	for (unsigned line = !has_headings; line <= rows; line++) {
 		g_autoptr(GString) text = fields_join(fields, line, indent);
 
 		if (!line && place >= 0)
@@ -323,7 +374,8 @@ static void grid_print(const struct text_style *style, const struct table *table
 	}
 }
 
-static void rows_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned limit)
+static void rows_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned limit,
+		       bool has_headings)
 {
 	unsigned rows = table->layout->shape == SHAPE_SERIES ? table_length(table) : MIN(table_length(table), limit);
 	g_autofree char *rest = g_strdup_printf("and %s more", human_count(table_length(table) - rows).text);
@@ -331,11 +383,20 @@ static void rows_print(const struct text_style *style, const struct table *table
 	if (table->layout->shape == SHAPE_RECORD)
 		record_print(style, table, indent);
 	else
-		grid_print(style, table, indent, rows);
-	if (rows < table_length(table)) {
+		grid_print(style, table, indent, rows, has_headings);
+	if (rows < table_length(table) && has_headings) {
 		indent_print(style, indent);
 		line_print(style, indent, INK_FAINT, rest);
 	}
+}
+
+void table_print_rows(const struct text_style *style, const struct table *table, const char *title)
+{
+	struct text_style flat = *style;
+
+	flat.is_flat = true;
+	if (table_length(table))
+		titled_print(&flat, table, table->layout, title, 0, style->rows);
 }
 
 void table_print_text(const struct text_style *style, const struct table *table)

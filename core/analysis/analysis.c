@@ -38,15 +38,14 @@ const char *section_name(enum section section)
 
 static bool analysis_is_chosen(const struct analysis *analysis, const struct report_settings *settings)
 {
-	return settings->sections >> analysis->section & 1;
+	return analysis->only_draws ? settings->draws : settings->sections >> analysis->section & 1;
 }
 
 static void progress_tell(struct tracerun_replay *replay, void *data)
 {
 	const struct report *report = data;
 
-	report->settings->progress((double)tracerun_replay_time(replay) /
-				   (double)MAX(tracerun_header(report->trace)->duration_ns, 1));
+	report->settings->progress((double)tracerun_replay_time(replay) / (double)report->to_ns);
 }
 
 /* One read of the trace, for the analyses that have a bit in `group`. */
@@ -55,6 +54,7 @@ static int group_run(struct report *report, uint64_t group, const struct traceru
 {
 	struct tracerun_replay *replay;
 	void *states[ANALYSES_LIMIT] = {0};
+	bool is_read = false;
 
 	if (!group)
 		return 0;
@@ -65,10 +65,14 @@ static int group_run(struct report *report, uint64_t group, const struct traceru
 		return result;
 	if (report->settings->progress)
 		tracerun_on_progress(replay, progress_tell, report);
-	for (unsigned i = 0; analyses[i]; i++)
-		if (group >> i & 1)
+	for (unsigned i = 0; analyses[i]; i++) {
+		if (group >> i & 1 && analyses[i]->begin) {
 			states[i] = analyses[i]->begin(report, replay);
-	result = tracerun_replay_run(replay, options, error);
+			is_read = true;
+		}
+	}
+	if (is_read)
+		result = tracerun_replay_run(replay, options, error);
 	for (unsigned i = 0; analyses[i] && result >= 0; i++) {
 		report->section = analyses[i]->section;
 		if (group >> i & 1)
@@ -113,6 +117,20 @@ static void any_table_free(void *table)
 	table_free(table);
 }
 
+/* A flight recorder has overwritten what came before. */
+static uint64_t window_start(const struct tracerun_trace *trace)
+{
+	const struct tracerun_process *process;
+	uint64_t start_ns = tracerun_header(trace)->duration_ns;
+
+	for (uint32_t i = 0; (process = tracerun_process(trace, i)); i++) {
+		bool has_wrapped = process->gap_count && process->gaps->cause == TRACERUN_GAP_OVERWRITTEN;
+
+		start_ns = MIN(start_ns, has_wrapped ? process->gaps->end_ns : 0);
+	}
+	return start_ns;
+}
+
 int report_make(struct report **out, struct tracerun_trace *trace, const struct report_settings *settings,
 		struct tracerun_error *error)
 {
@@ -130,6 +148,8 @@ int report_make(struct report **out, struct tracerun_trace *trace, const struct 
 				  .findings = g_ptr_array_new_with_free_func(finding_free),
 				  .caveats = g_ptr_array_new_with_free_func(g_free),
 				  .places = places_new(trace, settings->wrappers)};
+	report->to_ns = MIN(settings->scope.to_ns - 1, MIN(tracerun_header(trace)->duration_ns, INT64_MAX - 1)) + 1;
+	report->from_ns = MIN(MAX(settings->scope.from_ns, window_start(trace)), report->to_ns - 1);
 	for (unsigned i = 0; analyses[i]; i++)
 		for (const struct layout *const *layout = analyses[i]->layouts;
 		     layout && *layout && analysis_is_chosen(analyses[i], settings); layout++)
@@ -187,10 +207,22 @@ void report_caveat(struct report *report, const char *format, ...)
 
 double report_share(const struct report *report, uint64_t ns)
 {
-	const struct tracerun_options *scope = &report->settings->scope;
-	uint64_t end_ns = MIN(scope->to_ns - 1, tracerun_header(report->trace)->duration_ns);
+	return (double)ns / (double)(report->to_ns - report->from_ns);
+}
 
-	return (double)ns / (double)(end_ns > scope->from_ns ? end_ns - scope->from_ns : 1);
+uint64_t report_moment(const struct report *report, unsigned step, unsigned steps)
+{
+	uint64_t length = report->to_ns - report->from_ns;
+
+	return report->from_ns + length / steps * step + length % steps * step / steps;
+}
+
+bool report_covers(const struct report *report, const struct tracerun_thread *thread)
+{
+	const struct tracerun_options *scope = &report->settings->scope;
+
+	return (!scope->thread || scope->thread == thread) && (!scope->process || scope->process == thread->process) &&
+	       (!scope->keep_thread || scope->keep_thread(thread, scope->data));
 }
 
 const char *report_place(struct report *report, uint64_t stack)

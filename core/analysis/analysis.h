@@ -27,6 +27,9 @@ struct report_settings {
 	unsigned sections;		/* a bit for each */
 	struct tracerun_options scope;	/* the threads and times to report on */
 	GPtrArray *suppressions;	/* of patterns for leaks to leave out; may be null */
+	bool shows_runtime_leaks;	/* those of the C library and the like, which are left out by default */
+	bool draws;			/* fill the tables that only a picture can show, too */
+	unsigned frames;		/* how many of a stack the reader will see */
 	GPtrArray *wrappers;		/* of patterns for further functions that never name a place; may be null */
 	void (*progress)(double share); /* may be null */
 };
@@ -46,9 +49,10 @@ struct finding {
 struct report {
 	struct tracerun_trace *trace;
 	const struct report_settings *settings;
-	GPtrArray *tables;   /* every table of the chosen sections, in order */
-	GPtrArray *findings; /* the costliest first, once the report is made */
-	GPtrArray *caveats;  /* of sentences on what the analyses could not know */
+	uint64_t from_ns, to_ns; /* from <= time < to: the scope, within what the trace still has */
+	GPtrArray *tables;	 /* every table of the chosen sections, in order */
+	GPtrArray *findings;	 /* the costliest first, once the report is made */
+	GPtrArray *caveats;	 /* of sentences on what the analyses could not know */
 	struct places *places;
 	enum section section; /* of the analysis that is finishing */
 };
@@ -60,7 +64,9 @@ struct analysis {
 	const struct layout *const *layouts; /* of its tables, which exist before `begin` */
 	/* Wants every event up to the scope's end and applies the scope itself. Otherwise it sees only those in it. */
 	bool applies_scope;
-	/* Subscribes, and returns the state. Analyses share one replay, and so its passes (tracerun_require). */
+	bool only_draws; /* runs for pictures, whichever sections are chosen */
+	/* Subscribes, and returns the state; may be null. Analyses share one replay, and so its passes
+	 * (tracerun_require). */
 	void *(*begin)(struct report *report, struct tracerun_replay *replay);
 	/* After the replay's finish hooks, and before the replay is closed. */
 	void (*finish)(struct report *report, void *state);
@@ -92,5 +98,9 @@ __attribute__((format(printf, 4, 5))) void report_finding(struct report *report,
 __attribute__((format(printf, 2, 3))) void report_caveat(struct report *report, const char *format, ...);
 /* `ns` as a part of the time reported on. Several threads' waiting can exceed 1. */
 double report_share(const struct report *report, uint64_t ns);
+/* Where the `step`th of `steps` equal parts of the time reported on ends. */
+uint64_t report_moment(const struct report *report, unsigned step, unsigned steps);
+/* Whether the scope includes the thread. */
+bool report_covers(const struct report *report, const struct tracerun_thread *thread);
 /* "function (file:line)" for the stack's first frame that is no wrapper. It lasts as long as the report. */
 const char *report_place(struct report *report, uint64_t stack);

@@ -1,6 +1,6 @@
 #include "core/analysis/places.h"
 
-enum { UNKNOWN = -1 };
+enum { UNKNOWN = -1, NAMELESS_LIMIT = 6 };
 
 struct places {
 	const struct tracerun_trace *trace;
@@ -8,14 +8,14 @@ struct places {
 	GRegex *known_wrappers;
 	int32_t *wrapper_frames; /* by site: how many of its inner frames are wrappers */
 	GStringChunk *texts;
+	GHashTable *frame_texts;
 };
 
 /* Matched against shortened names, in any letter case. */
 static const char known_wrappers[] =
 	/* The C++ and Rust libraries' containers, allocators and lock guards */
-	"^(std|__gnu_cxx|__cxxabiv1|boost|absl|alloc|core|hashbrown)::|^<(alloc|core|std)::|^__gthread_|^__rust_|^__"
-	"rdl_"
-	"|operator new"
+	"^(std|__gnu_cxx|__cxxabiv1|boost|absl|alloc|core|hashbrown)::|^<(alloc|core|std)::|^__gthread_|^__rust_"
+	"|^__rdl_|operator new"
 	/* xmalloc, g_malloc0_n, sqlite3DbMallocRawNN, PyMem_Calloc, zrealloc_usable, xstrdup */
 	"|(m|c|re)alloc(?!at)[a-z0-9_]*$|memalign|(str|mem|wcs)n?dup[a-z0-9_]*$"
 	/* ngx_alloc, Arena::AllocateAligned, but not alloc_request */
@@ -35,7 +35,8 @@ struct places *places_new(const struct tracerun_trace *trace, const GPtrArray *w
 				.wrappers = wrappers,
 				.known_wrappers = g_regex_new(known_wrappers, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL),
 				.wrapper_frames = g_new(int32_t, sites),
-				.texts = g_string_chunk_new(4096)};
+				.texts = g_string_chunk_new(4096),
+				.frame_texts = g_hash_table_new(NULL, NULL)};
 	memset(places->wrapper_frames, UNKNOWN, sites * sizeof(int32_t));
 	return places;
 }
@@ -45,6 +46,7 @@ void places_free(struct places *places)
 	g_regex_unref(places->known_wrappers);
 	g_free(places->wrapper_frames);
 	g_string_chunk_free(places->texts);
+	g_hash_table_unref(places->frame_texts);
 	g_free(places);
 }
 
@@ -114,19 +116,36 @@ const struct tracerun_site *place_site(const struct tracerun_trace *trace, struc
 	return tracerun_site(trace, tracerun_stack_site(trace, place.stack));
 }
 
+static bool site_is_nameless(const struct tracerun_site *site)
+{
+	return !site->frames->function && !site->frames->file;
+}
+
 struct place place_of(struct places *places, uint64_t stack)
 {
 	const struct tracerun_trace *trace = places->trace;
 	const struct tracerun_site *site;
+	uint32_t nameless = 0,
+		 run = 0; /* the first of the frames without symbols since the last wrapper, and how many */
 
 	for (uint32_t at = stack; (site = place_site(trace, (struct place){at, 0}));
 	     at = tracerun_stack_caller(trace, at)) {
+		/* In a stripped library, the nearest exported function says more than an offset. */
+		if (site_is_nameless(site) && run++ < NAMELESS_LIMIT) {
+			nameless = nameless ?: at;
+			continue;
+		}
+
 		uint32_t skipped = wrapper_frames(places, tracerun_stack_site(trace, at), site);
 
+		if (nameless && (site_is_nameless(site) ||
+				 g_strcmp0(site->module, place_site(trace, (struct place){nameless, 0})->module)))
+			break;
 		if (skipped < site->frame_count)
 			return (struct place){at, skipped};
+		nameless = run = 0;
 	}
-	return (struct place){stack, 0};
+	return (struct place){nameless ?: stack, 0};
 }
 
 struct place place_caller(const struct tracerun_trace *trace, struct place place)
@@ -145,6 +164,11 @@ static const char *path_cut(const char *path, bool in_full)
 	return slash && !in_full ? slash + 1 : path;
 }
 
+const char *program_name(const struct tracerun_process *process)
+{
+	return path_cut(process->executable, false);
+}
+
 char *frame_text(const struct tracerun_site *site, const struct tracerun_frame *frame, bool in_full)
 {
 	g_autofree char *function =
@@ -161,7 +185,14 @@ char *frame_text(const struct tracerun_site *site, const struct tracerun_frame *
 const char *place_text(struct places *places, struct place place)
 {
 	const struct tracerun_site *site = place_site(places->trace, place);
-	g_autofree char *text = site ? frame_text(site, &site->frames[place.frame], false) : NULL;
+	const struct tracerun_frame *frame = site ? &site->frames[place.frame] : NULL;
+	char *known = g_hash_table_lookup(places->frame_texts, frame);
 
-	return g_string_chunk_insert_const(places->texts, text ?: "an unknown place");
+	if (!known) {
+		g_autofree char *text = site ? frame_text(site, frame, false) : NULL;
+
+		known = g_string_chunk_insert_const(places->texts, text ?: "an unknown place");
+		g_hash_table_insert(places->frame_texts, (void *)frame, known);
+	}
+	return known;
 }

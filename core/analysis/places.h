@@ -23,5 +23,7 @@ const struct tracerun_site *place_site(const struct tracerun_trace *trace, struc
 const char *place_text(struct places *places, struct place place);
 /* The same text, with the module and offset in place of what is unknown. Unless `in_full`, names and paths are cut. */
 char *frame_text(const struct tracerun_site *site, const struct tracerun_frame *frame, bool in_full);
+/* The executable's name, without its directory. */
+const char *program_name(const struct tracerun_process *process);
 /* A C++ name without its return type, template arguments and parameters. */
 char *function_shorten(const char *name);

@@ -17,9 +17,13 @@ int layout_find(const struct layout *layout, const char *key)
 	return -1;
 }
 
-static void row_free(void *data)
+void row_free(void *data)
 {
 	struct row *row = data;
+
+	if (!row)
+		return;
+
 	union cell *cell = row->cells;
 
 	for (const struct column *column = row->layout->columns; column->key; column++, cell++) {
@@ -53,6 +57,16 @@ void table_free(struct table *table)
 	g_free(table);
 }
 
+GPtrArray *table_steal(struct table *table)
+{
+	GPtrArray *rows = table->rows;
+
+	g_ptr_array_set_free_func(rows, NULL);
+	g_clear_pointer(&table->index, g_hash_table_unref);
+	table->rows = g_ptr_array_new_with_free_func(row_free);
+	return rows;
+}
+
 struct row *table_append(struct table *table)
 {
 	struct row *row = g_malloc0(sizeof(*row) + layout_width(table->layout) * sizeof(union cell));
@@ -63,11 +77,16 @@ struct row *table_append(struct table *table)
 	return row;
 }
 
+struct row *table_find(const struct table *table, uint64_t key)
+{
+	return table && table->index ? g_hash_table_lookup(table->index, &key) : NULL;
+}
+
 struct row *table_row(struct table *table, uint64_t key)
 {
 	table->index = table->index ?: g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 
-	struct row *row = g_hash_table_lookup(table->index, &key);
+	struct row *row = table_find(table, key);
 
 	if (!row) {
 		row = table_append(table);

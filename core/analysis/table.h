@@ -15,6 +15,7 @@ enum unit {
 	UNIT_ID,     /* a pid, tid or rank; a negative one is null */
 	UNIT_ADDRESS,
 	UNIT_FLAG,
+	UNIT_REAL, /* in the cell's `real` */
 	UNIT_STACK,
 	/* The rest */
 	UNIT_TEXT,
@@ -26,12 +27,16 @@ enum column_flag {
 	COLUMN_KEY = 1,	     /* with the other keys, tells which row of another run is the same row */
 	COLUMN_OPTIONAL = 2, /* text leaves it out where it is zero or null in every row shown */
 	COLUMN_BAR = 4,	     /* text draws it too */
+	COLUMN_PLACE = 8,    /* a stack that stands for all with the same place */
+	COLUMN_CALLERS = 16, /* a stack that stands for all that look the same, whose place the outer row has named */
+	COLUMN_VIEW = 32,    /* a table that only regroups another's rows for people; JSON leaves it out */
+	COLUMN_PLURAL = 64,  /* a table that text leaves out unless it has several rows */
 };
 
 struct column {
 	const char *key; /* in JSON and --fail-if */
 	enum unit unit;
-	const char *heading; /* in text; null leaves the column out, also for a nested table */
+	const char *heading; /* in text; null leaves the column out. A nested table with "" has no headings at all. */
 	unsigned flags;
 	const struct layout *nested; /* for UNIT_TABLE */
 };
@@ -56,6 +61,7 @@ struct layout {
 
 union cell {
 	int64_t number;
+	double real;
 	char *text;
 	GPtrArray *names;
 	struct table *table; /* null is the same as empty */
@@ -77,10 +83,15 @@ struct table {
 
 struct table *table_new(const struct layout *layout, const struct tracerun_trace *trace);
 void table_free(struct table *table);
+/* Empties the table. The caller passes each row on, or to row_free. */
+GPtrArray *table_steal(struct table *table);
+void row_free(void *data);
 /* A new row of zeros and nulls. Rows never move. */
 struct row *table_append(struct table *table);
 /* The row with this key, such as a stack, which is appended at first use. A record's one row is table_row(table, 0). */
 struct row *table_row(struct table *table, uint64_t key);
+/* The row that table_row made for this key, or null. */
+struct row *table_find(const struct table *table, uint64_t key);
 /* Puts this table and those nested in it in their layouts' order. The report does it after the analyses. */
 void table_sort(struct table *table);
 
@@ -122,6 +133,13 @@ int layout_find(const struct layout *layout, const char *key);
 static inline bool unit_is_amount(enum unit unit)
 {
 	return unit <= UNIT_NS;
+}
+
+/* For a key made of several numbers. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
 }
 
 static inline uint64_t magnitude(int64_t amount)

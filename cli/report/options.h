@@ -1,0 +1,20 @@
+/* What tracereport is asked to do. */
+#pragma once
+
+#include "cli/common/filter.h"
+#include "core/analysis/analysis.h"
+
+struct request {
+	const char *path, *base_path, *html_path;
+	struct report_settings settings;
+	unsigned shown_sections; /* 0 for the findings alone */
+	unsigned rows;		 /* 0 for the default */
+	bool json, live;
+	enum { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER } colour;
+	GArray *checks; /* of struct check */
+	struct filter filter;
+};
+
+/* Exits on a usage error. The request must not move. */
+void request_parse(struct request *request, int argc, char **argv);
+void request_clear(struct request *request);
