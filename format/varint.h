@@ -54,6 +54,21 @@ ALWAYS_INLINE const uint8_t *varint_get(const uint8_t *in, uint64_t *value)
 	return in + length;
 }
 
+/* For values whose lengths no processor could predict. */
+ALWAYS_INLINE const uint8_t *varint_get_evenly(const uint8_t *in, uint64_t *value)
+{
+	uint64_t word;
+
+	if (unlikely(!*in))
+		return varint_get(in, value);
+	memcpy(&word, in, sizeof(word));
+
+	unsigned extra = __builtin_ctzll(word);
+
+	*value = word >> extra >> 1 & ~(-128ULL << 7 * extra);
+	return in + extra + 1;
+}
+
 ALWAYS_INLINE uint64_t zigzag_fold(uint64_t value)
 {
 	return value << 1 ^ -(value >> 63);

@@ -9,7 +9,8 @@ static bool records_are_whole(const struct part *part, const struct stored_block
 	for (unsigned i = 0; i < loader->extent.count; i++)
 		if (!decode_record(&decoder, part->schema, &fields))
 			return false;
-	return decoder.fields == decoder.fields_end && decoder.times == decoder.times_end;
+	return decoder.fields == decoder.fields_end && decoder.times == decoder.times_end &&
+	       (part->running || decoder.time <= block->info.last_time);
 }
 
 static void stream_check(struct tracerun_trace *trace, const struct stream *stream, struct loader *loader,
@@ -37,5 +38,7 @@ int tracerun_check(struct tracerun_trace *trace, enum tracerun_check depth, stru
 			stream_check(trace, &g_array_index(streams, struct stream, j), loader,
 				     depth == TRACERUN_CHECK_HASHES);
 	}
+	if (loader->failure)
+		return loader_result(loader, trace, error);
 	return trace->header.damaged ? fail(error, -EBADMSG, "%s: is damaged", trace->header.path) : 0;
 }

@@ -1,7 +1,12 @@
 /* Merges streams by time. A stream has a lane only while the cursor is within its life. */
 #include "format/read/lane.h"
 
-enum { SHARED_BUFFERS_SIZE = 448 << 10, SHARE_MIN = 64 }; /* the former is the loader and zstd's context */
+enum {
+	SHARED_BUFFERS_SIZE = 448 << 10, /* the loader and zstd's context */
+	SHARE_MIN = 256,
+	BATCH_MAX = 64,
+	CACHED_EVENTS = 2048, /* all batches together should stay in the processor's cache */
+};
 
 struct contender {
 	uint64_t key;
@@ -9,6 +14,9 @@ struct contender {
 };
 
 struct tracerun_cursor {
+	struct lane *top;  /* whose event was delivered last */
+	uint64_t flip;	   /* a time XOR this rises in the cursor's direction */
+	uint64_t clear_to; /* before this flipped time no other stream has an event */
 	struct lane_context context;
 	uint64_t from_ns, to_ns; /* as asked for; seeking narrows the context's */
 	GPtrArray *streams;	 /* in the order they are reached */
@@ -16,7 +24,6 @@ struct tracerun_cursor {
 	uint64_t next_stream_key;
 	struct contender *heap; /* lowest key first */
 	size_t heap_size;
-	bool top_is_delivered;
 };
 
 /* With a coarse clock, what hands something over can share a tick with what takes it. It goes first. */
@@ -76,12 +83,6 @@ static void heap_push(struct tracerun_cursor *cursor, struct contender contender
 	cursor->heap[at] = contender;
 }
 
-static void lane_free(struct lane *lane)
-{
-	lane_close(lane);
-	g_free(lane);
-}
-
 static void next_stream_set(struct tracerun_cursor *cursor, guint index)
 {
 	cursor->next_stream = index;
@@ -100,42 +101,71 @@ static void streams_admit(struct tracerun_cursor *cursor)
 		if (stream->end_ns < cursor->context.from_ns || stream->begin_ns > cursor->context.to_ns)
 			continue;
 
-		struct lane *lane = g_new(struct lane, 1);
+		struct lane *lane = lane_open(&cursor->context, stream);
 
-		lane_open(lane, &cursor->context, stream);
-		if (lane_advance(lane, &cursor->context))
-			heap_push(cursor, (struct contender){event_key(cursor, &lane->event), lane});
+		if (lane_refill(lane, &cursor->context))
+			heap_push(cursor, (struct contender){event_key(cursor, lane->event), lane});
 		else
-			lane_free(lane);
+			lane_close(lane);
 	}
+}
+
+static void top_advance(struct tracerun_cursor *cursor)
+{
+	struct lane *lane = cursor->top;
+
+	if (lane->event++ < lane->last || lane_refill(lane, &cursor->context)) {
+		heap_replace_top(cursor, (struct contender){event_key(cursor, lane->event), lane});
+	} else {
+		cursor->heap_size--;
+		heap_replace_top(cursor, cursor->heap[cursor->heap_size]);
+		lane_close(lane);
+	}
+}
+
+static __attribute__((noinline)) int next_merge(struct tracerun_cursor *cursor, const struct tracerun_event **out,
+						struct tracerun_error *error)
+{
+	const struct loader *loader = cursor->context.loader;
+
+	if (likely(cursor->top))
+		top_advance(cursor);
+	if (unlikely(!cursor->heap_size || cursor->next_stream_key <= cursor->heap->key))
+		streams_admit(cursor);
+	if (unlikely(!cursor->heap_size || loader->failure)) {
+		cursor->top = NULL;
+		*out = NULL;
+		return loader_result(loader, cursor->context.trace, error);
+	}
+
+	uint64_t rival = cursor->next_stream_key;
+
+	if (cursor->heap_size > 1)
+		rival = MIN(rival, cursor->heap[1].key);
+	if (cursor->heap_size > 2)
+		rival = MIN(rival, cursor->heap[2].key);
+	cursor->clear_to = rival >> 1;
+	cursor->top = cursor->heap->lane;
+	*out = cursor->top->event;
+	return 1;
 }
 
 int tracerun_next(struct tracerun_cursor *cursor, const struct tracerun_event **out, struct tracerun_error *error)
 {
-	(void)error;
-	if (likely(cursor->top_is_delivered)) {
-		struct lane *lane = cursor->heap->lane;
+	struct lane *top = cursor->top;
 
-		if (likely(lane_advance(lane, &cursor->context))) {
-			heap_replace_top(cursor, (struct contender){event_key(cursor, &lane->event), lane});
-		} else {
-			cursor->heap_size--;
-			heap_replace_top(cursor, cursor->heap[cursor->heap_size]);
-			lane_free(lane);
-		}
-	}
-	if (unlikely(!cursor->heap_size || cursor->next_stream_key <= cursor->heap->key))
-		streams_admit(cursor);
-	cursor->top_is_delivered = cursor->heap_size;
-	*out = cursor->heap_size ? &cursor->heap->lane->event : NULL;
-	return cursor->top_is_delivered;
+	if (!top || top->event == top->last || (top->event[1].time_ns ^ cursor->flip) >= cursor->clear_to)
+		return next_merge(cursor, out, error);
+	*out = ++top->event;
+	return 1;
 }
 
 static void lanes_drop(struct tracerun_cursor *cursor)
 {
 	while (cursor->heap_size)
-		lane_free(cursor->heap[--cursor->heap_size].lane);
-	cursor->top_is_delivered = false;
+		lane_close(cursor->heap[--cursor->heap_size].lane);
+	cursor->top = NULL;
+	cursor->context.loader->failure = 0;
 }
 
 void tracerun_seek(struct tracerun_cursor *cursor, uint64_t time_ns)
@@ -207,6 +237,18 @@ static size_t overlap_measure(GPtrArray *streams)
 	return most;
 }
 
+static void buffer_divide(struct lane_context *context, size_t lanes)
+{
+	size_t each = (context->trace->buffer_size - SHARED_BUFFERS_SIZE) / lanes;
+	size_t batch_size = MIN(MAX(CACHED_EVENTS / lanes, 8), each / 8 / sizeof(struct tracerun_event));
+
+	context->batch_size = CLAMP(batch_size, 1, BATCH_MAX);
+
+	size_t fixed = sizeof(struct lane) + context->batch_size * sizeof(struct tracerun_event) + DECODE_SLACK;
+
+	context->share = MAX(each, fixed + SHARE_MIN) - fixed;
+}
+
 int tracerun_cursor_open(struct tracerun_cursor **out, struct tracerun_trace *trace,
 			 const struct tracerun_options *given, struct tracerun_error *error)
 {
@@ -227,7 +269,8 @@ int tracerun_cursor_open(struct tracerun_cursor **out, struct tracerun_trace *tr
 	context->trace = trace;
 	context->loader = loader_new();
 	context->reverse = options.reverse;
-	context->share = MAX((trace->buffer_size - SHARED_BUFFERS_SIZE) / overlap_measure(cursor->streams), SHARE_MIN);
+	cursor->flip = options.reverse ? INT64_MAX : 0;
+	buffer_divide(context, overlap_measure(cursor->streams));
 	if (options.reverse)
 		g_ptr_array_sort_with_data(cursor->streams, stream_order, cursor);
 	for (unsigned type = 0; type < TRACERUN_EVENT_LIMIT; type++)

@@ -101,7 +101,7 @@ static int streams_read(struct tracerun_trace *trace, const struct part *part, s
 					    part->path, DEFINITIONS_LIMIT, STACKS_LIMIT);
 		}
 	}
-	return 0;
+	return loader_result(loader, trace, error);
 }
 
 /* Those that make an id come first, in its order, so that all they refer to is known. The rest keep their order. */

@@ -43,6 +43,7 @@ static bool header_accept(struct tracerun_trace *trace, struct part *part, const
 	TERMINATE(header->job);
 	TERMINATE(header->writer);
 	part->schema = schema_find(trace, bytes + header->size);
+	part->is_native = strcmp(bytes + header->size, schema_text) == 0;
 	if (part->schema)
 		part_anchor_add(part, header->start);
 	return part->schema;

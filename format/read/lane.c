@@ -1,32 +1,33 @@
 #include "format/read/lane.h"
 
-struct checkpoint {
-	uint32_t fields_at, times_at;
-	uint64_t time;
-	uint64_t bases[DELTA_BASES];
-};
-
 static const struct stored_block *block_of(const struct lane *lane)
 {
 	return &lane->stream->blocks[lane->block];
 }
 
-void lane_close(struct lane *lane)
-{
-	g_clear_pointer(&lane->window, g_free);
-	g_clear_pointer(&lane->checkpoints, g_free);
-}
-
 static void block_enter(struct lane *lane, size_t index)
 {
-	lane_close(lane);
+	g_clear_pointer(&lane->window, g_free);
+	g_clear_pointer(&lane->marks, g_free);
 	lane->block = index;
-	lane->left = index < lane->stream->block_count ? block_of(lane)->info.extent.count : 0;
-	lane->checkpoint_count = 0;
+	lane->unread = 0;
 }
 
-void lane_open(struct lane *lane, const struct lane_context *context, const struct stream *stream)
+static void block_leave(struct lane *lane, const struct lane_context *context)
 {
+	block_enter(lane, context->reverse ? lane->block - 1 : lane->block + 1);
+}
+
+void lane_close(struct lane *lane)
+{
+	g_free(lane->window);
+	g_free(lane->marks);
+	g_free(lane);
+}
+
+struct lane *lane_open(const struct lane_context *context, const struct stream *stream)
+{
+	struct lane *lane = g_malloc0(sizeof(*lane) + context->batch_size * sizeof(*lane->batch));
 	size_t low = 0, high = stream->block_count;
 
 	/* Counts the blocks that end before the range, or in reverse those that begin within it or before. */
@@ -41,121 +42,140 @@ void lane_open(struct lane *lane, const struct lane_context *context, const stru
 		else
 			high = middle;
 	}
-	*lane = (struct lane){.stream = stream, .event.thread = stream->thread};
+	lane->stream = stream;
+	lane->low_ns = stream->begin_ns;
+	lane->high_ns = stream->end_ns;
+	for (uint32_t i = 0; i < context->batch_size; i++)
+		lane->batch[i].thread = stream->thread;
 	block_enter(lane, low - context->reverse);
+	return lane;
 }
 
-/* Copies part of the loaded block, and points the decoder at it. */
-static void window_cut(struct lane *lane, const struct loader *loader, size_t fields_size, size_t times_size)
+static void decoder_place(struct decoder *decoder, const uint8_t *fields, const uint8_t *times, const struct mark *mark)
 {
-	g_free(lane->window);
-	lane->window = g_malloc(fields_size + times_size + DECODE_SLACK);
-	memcpy(lane->window, loader->fields + lane->fields_at, fields_size);
-	memcpy(lane->window + fields_size, loader->times + lane->times_at, times_size);
-	memset(lane->window + fields_size + times_size, 0, DECODE_SLACK);
-	lane->decoder.fields = lane->window;
-	lane->decoder.fields_end = lane->decoder.times = lane->window_times = lane->window + fields_size;
-	lane->decoder.times_end = lane->window_times + times_size;
+	decoder->fields = fields;
+	decoder->times = times;
+	decoder->time = mark->time;
+	memcpy(decoder->bases, mark->bases, sizeof(mark->bases));
 }
 
-/* The window gets the share, but at least the next record. */
-static bool window_fill_forwards(struct lane *lane, const struct lane_context *context)
+/* Moves the mark past one record of the loaded block. */
+static bool mark_advance(struct mark *mark, const struct lane *lane, const struct loader *loader)
 {
-	const struct loader *loader = context->loader;
+	struct decoder decoder = loader_decoder(loader, block_of(lane));
+	union tracerun_fields ignored;
 
-	if (!block_load(context->trace, lane->stream->part, block_of(lane), context->loader, false))
+	decoder_place(&decoder, loader->fields + mark->fields_at, loader->times + mark->times_at, mark);
+	if (!decode_record(&decoder, lane->stream->part->schema, &ignored))
 		return false;
-	if (lane->window) {
-		lane->fields_at += lane->decoder.fields - lane->window;
-		lane->times_at += lane->decoder.times - lane->window_times;
-	} else {
-		lane->decoder = loader_decoder(loader, block_of(lane));
-		lane->fields_at = lane->times_at = 0;
-	}
-	if (lane->fields_at >= loader->extent.fields_size || lane->times_at >= loader->extent.times_size)
-		return false;
-
-	struct decoder next = loader_decoder(loader, block_of(lane));
-	size_t fields_left = loader->extent.fields_size - lane->fields_at,
-	       times_left = loader->extent.times_size - lane->times_at;
-
-	next.fields += lane->fields_at;
-	next.times += lane->times_at;
-	if (!decode_record(&next, lane->stream->part->schema, &lane->event.as))
-		return false;
-
-	size_t next_size = next.fields - loader->fields - lane->fields_at;
-	size_t times_size = MIN(times_left, MAX(context->share / 4, VARINT_MAX));
-	size_t fields_size = MIN(fields_left, MAX(context->share - times_size, next_size));
-
-	lane->is_partial = fields_size < fields_left || times_size < times_left;
-	window_cut(lane, loader, fields_size, times_size);
+	mark->record++;
+	mark->fields_at = decoder.fields - loader->fields;
+	mark->times_at = decoder.times - loader->times;
+	mark->time = decoder.time;
+	memcpy(mark->bases, decoder.bases, sizeof(mark->bases));
 	return true;
 }
 
-/* Decodes the block up to the records still to be read, and keeps the last of them that fit. */
-static bool window_fill_backwards(struct lane *lane, const struct lane_context *context)
+static size_t bytes_between(const struct mark *begin, const struct mark *end)
 {
-	const struct loader *loader = context->loader;
-	uint32_t count = CLAMP(context->share / 2 / sizeof(struct checkpoint), 1, lane->left),
-		 first = lane->left - count;
+	return (size_t)end->fields_at - begin->fields_at + end->times_at - begin->times_at;
+}
 
-	if (!block_load(context->trace, lane->stream->part, block_of(lane), context->loader, false))
-		return false;
+static uint32_t batches_between(const struct lane_context *context, const struct mark *begin, const struct mark *end)
+{
+	return (end->record - begin->record + context->batch_size - 1) / context->batch_size;
+}
 
-	struct decoder decoder = loader_decoder(loader, block_of(lane));
-	struct checkpoint *checkpoints = lane->checkpoints = g_renew(struct checkpoint, lane->checkpoints, count);
+/* From `begin`, as many records as fit before `end`, but at least one. */
+static bool window_narrow_forwards(struct lane *lane, const struct lane_context *context)
+{
+	struct mark next = lane->begin;
+	uint32_t limit = lane->end.record;
 
-	for (uint32_t i = 0; i < lane->left; i++) {
-		struct checkpoint *checkpoint = &checkpoints[i < first ? 0 : i - first];
+	if (bytes_between(&lane->begin, &lane->end) <= context->share)
+		return true;
+	lane->end = next;
+	while (next.record < limit && mark_advance(&next, lane, context->loader) &&
+	       (next.record == lane->begin.record + 1 || bytes_between(&lane->begin, &next) <= context->share))
+		lane->end = next;
+	return lane->end.record > lane->begin.record;
+}
 
-		*checkpoint = (struct checkpoint){
-			decoder.fields - loader->fields, decoder.times - loader->times, decoder.time, {0}};
-		memcpy(checkpoint->bases, decoder.bases, sizeof(decoder.bases));
-		if (!decode_record(&decoder, lane->stream->part->schema, &lane->event.as))
+/* The same up to `end`, with a mark for each batch. */
+static bool window_narrow_backwards(struct lane *lane, const struct lane_context *context)
+{
+	struct mark *begin = &lane->begin, *end = &lane->end;
+
+	while (begin->record + 1 < end->record &&
+	       bytes_between(begin, end) + batches_between(context, begin, end) * sizeof(struct mark) > context->share)
+		if (!mark_advance(begin, lane, context->loader))
+			return false;
+	lane->marks = g_renew(struct mark, lane->marks, batches_between(context, begin, end));
+
+	struct mark next = *begin;
+
+	for (uint32_t i = 0; next.record < end->record; i++) {
+		if (i % context->batch_size == 0)
+			lane->marks[i / context->batch_size] = next;
+		if (!mark_advance(&next, lane, context->loader))
 			return false;
 	}
-
-	size_t fields_end = decoder.fields - loader->fields, times_end = decoder.times - loader->times, dropped = 0;
-
-	while (dropped + 1 < count &&
-	       fields_end - checkpoints[dropped].fields_at + times_end - checkpoints[dropped].times_at >
-		       context->share / 2)
-		dropped++;
-	lane->checkpoint_count = count - dropped;
-	memmove(checkpoints, checkpoints + dropped, lane->checkpoint_count * sizeof(*checkpoints));
-	lane->fields_at = checkpoints->fields_at;
-	lane->times_at = checkpoints->times_at;
-	window_cut(lane, loader, fields_end - lane->fields_at, times_end - lane->times_at);
+	*end = next;
 	return true;
 }
 
-/* Like decode_record, for all but a forward read from a whole block. */
-static __attribute__((noinline)) unsigned record_fetch(struct lane *lane, const struct lane_context *context)
+/* Copies the next stretch of the block. False if the block is damaged there. */
+static bool window_cut(struct lane *lane, const struct lane_context *context)
 {
-	const struct stored_schema *schema = lane->stream->part->schema;
+	const struct block_info *info = &block_of(lane)->info;
+	const struct loader *loader = context->loader;
+	struct mark first = {.time = info->first_time},
+		    last = {info->extent.count, info->extent.fields_size, info->extent.times_size, 0, {0}};
 
-	if (context->reverse) {
-		if (!lane->checkpoint_count && !window_fill_backwards(lane, context))
-			return 0;
+	if (lane->window)
+		*(context->reverse ? &last : &first) = context->reverse ? lane->begin : lane->end;
+	lane->begin = first;
+	lane->end = last;
+	if (!(context->reverse ? window_narrow_backwards : window_narrow_forwards)(lane, context) ||
+	    lane->end.fields_at < lane->begin.fields_at || lane->end.times_at < lane->begin.times_at)
+		return false;
 
-		const struct checkpoint *checkpoint = &lane->checkpoints[--lane->checkpoint_count];
+	size_t fields_size = lane->end.fields_at - lane->begin.fields_at,
+	       times_size = lane->end.times_at - lane->begin.times_at;
 
-		lane->decoder.fields = lane->window + (checkpoint->fields_at - lane->fields_at);
-		lane->decoder.times = lane->window_times + (checkpoint->times_at - lane->times_at);
-		lane->decoder.time = checkpoint->time;
-		memcpy(lane->decoder.bases, checkpoint->bases, sizeof(checkpoint->bases));
-	} else if (lane->window) {
-		struct decoder before = lane->decoder;
-		unsigned type = decode_record(&lane->decoder, schema, &lane->event.as);
+	g_free(lane->window);
+	lane->window = g_malloc(fields_size + times_size + DECODE_SLACK);
+	memcpy(lane->window, loader->fields + lane->begin.fields_at, fields_size);
+	memcpy(lane->window + fields_size, loader->times + lane->begin.times_at, times_size);
+	memset(lane->window + fields_size + times_size, 0, DECODE_SLACK);
+	lane->decoder.fields_end = lane->window + fields_size;
+	lane->decoder.times_end = lane->window + fields_size + times_size;
+	decoder_place(&lane->decoder, lane->window, lane->decoder.fields_end, &lane->begin);
+	lane->unread = lane->end.record - lane->begin.record;
+	return true;
+}
 
-		if (type)
-			return type;
-		lane->decoder = before;
+static void block_abandon(struct lane *lane, const struct lane_context *context)
+{
+	block_warn(context->trace, lane->stream->part, block_of(lane));
+	lane->unread = lane->begin.record = 0;
+	lane->end.record = UINT32_MAX;
+}
+
+/* False at the stream's end. */
+static bool window_refill(struct lane *lane, const struct lane_context *context)
+{
+	if (lane->window &&
+	    (context->reverse ? !lane->begin.record : lane->end.record >= block_of(lane)->info.extent.count))
+		block_leave(lane, context);
+	for (; lane->block < lane->stream->block_count && !context->loader->failure; block_leave(lane, context)) {
+		if (!block_load(context->trace, lane->stream->part, block_of(lane), context->loader, false))
+			continue;
+		if (window_cut(lane, context))
+			return true;
+		block_abandon(lane, context);
 	}
-	if (!context->reverse && !window_fill_forwards(lane, context))
-		return 0;
-	return decode_record(&lane->decoder, schema, &lane->event.as);
+	return false;
 }
 
 /* Where operator new could not be wrapped, the block is seen in the malloc that it calls. */
@@ -168,52 +188,80 @@ static void operator_new_skip(const struct tracerun_trace *trace, struct traceru
 	}
 }
 
-ALWAYS_INLINE void event_finish(struct lane *lane, const struct lane_context *context, unsigned type)
+/* Takes the batch to nanoseconds, and into the cursor's direction. */
+static void batch_finish(struct lane *lane, const struct lane_context *context, uint32_t count)
 {
-	const struct part *part = lane->stream->part;
-	uint64_t *values = lane->event.as.values;
+	const struct timeline timeline = lane->stream->part->timeline;
+	struct tracerun_event *first = lane->batch, *last = first + count - 1;
+	int64_t ns = (int64_t)lane->low_ns, high = (int64_t)lane->high_ns;
 
-	lane->event.type = type;
-	for (unsigned ids = part->schema->types[type].ids; ids; ids &= ids - 1) {
-		unsigned i = __builtin_ctz(ids);
+	for (struct tracerun_event *event = first; event <= last; event++) {
+		int64_t own = timeline_signed_ns(&timeline, event->time_ns);
 
-		values[i] = id_resolve(part, values[i], record_types[type].fields[i].kind);
+		own = MIN(own, high);
+		event->time_ns = ns = MAX(own, ns);
 	}
-	if (unlikely(context->trace->operator_new) && type == TRACERUN_EVENT_alloc)
-		operator_new_skip(context->trace, &lane->event.as.alloc);
+	for (struct tracerun_event *event = first; unlikely(context->trace->operator_new) && event <= last; event++)
+		if (event->type == TRACERUN_EVENT_alloc)
+			operator_new_skip(context->trace, &event->as.alloc);
+	lane->event = first;
+	lane->last = last;
+	*(context->reverse ? &lane->high_ns : &lane->low_ns) = (context->reverse ? first : last)->time_ns;
+	for (; context->reverse && first < last; first++, last--) {
+		struct tracerun_event swapped = *first;
+
+		*first = *last;
+		*last = swapped;
+	}
 }
 
-bool lane_advance(struct lane *lane, const struct lane_context *context)
+/* Returns how many wanted events it found. */
+static uint32_t batch_fill(struct lane *lane, const struct lane_context *context)
 {
-	const struct part *part = lane->stream->part;
+	struct batch batch = {.events = lane->batch, .room = context->batch_size, .records = lane->unread};
 
-	for (;;) {
-		if (unlikely(!lane->left)) {
-			if (lane->block >= lane->stream->block_count)
-				return false;
-			block_enter(lane, context->reverse ? lane->block - 1 : lane->block + 1);
-			continue;
-		}
+	if (context->reverse) {
+		const struct mark *mark = &lane->marks[(lane->unread - 1) / context->batch_size];
 
-		unsigned type = likely(lane->window && !lane->is_partial && !context->reverse)
-					? decode_record(&lane->decoder, part->schema, &lane->event.as)
-					: record_fetch(lane, context);
-
-		if (unlikely(!type)) {
-			block_warn(context->trace, part, block_of(lane));
-			lane->left = 0;
-			continue;
-		}
-		lane->left--;
-
-		uint64_t ns = lane->event.time_ns = timeline_ns(&part->timeline, lane->decoder.time);
-
-		if (unlikely(ns < context->from_ns || ns > context->to_ns)) {
-			if (context->reverse == (ns < context->from_ns))
-				return false;
-		} else if (context->wanted[type]) {
-			event_finish(lane, context, type);
-			return true;
-		}
+		batch.records -= mark->record - lane->begin.record;
+		decoder_place(&lane->decoder, lane->window + (mark->fields_at - lane->begin.fields_at),
+			      lane->decoder.fields_end + (mark->times_at - lane->begin.times_at), mark);
 	}
+	lane->unread -= batch.records;
+	if (batch_decode(&batch, &lane->decoder, lane->stream->part, context->wanted))
+		lane->unread += batch.records;
+	else
+		block_abandon(lane, context);
+	if (batch.count)
+		batch_finish(lane, context, batch.count);
+	return batch.count;
+}
+
+static bool is_before_range(const struct lane_context *context, uint64_t ns)
+{
+	return context->reverse ? ns > context->to_ns : ns < context->from_ns;
+}
+
+static bool is_after_range(const struct lane_context *context, uint64_t ns)
+{
+	return context->reverse ? ns < context->from_ns : ns > context->to_ns;
+}
+
+bool lane_refill(struct lane *lane, const struct lane_context *context)
+{
+	while (!is_after_range(context, context->reverse ? lane->high_ns : lane->low_ns) &&
+	       (lane->unread || window_refill(lane, context))) {
+		if (!batch_fill(lane, context)) {
+			if (is_after_range(context, timeline_ns(&lane->stream->part->timeline, lane->decoder.time)))
+				break;
+			continue;
+		}
+		while (lane->event < lane->last && is_before_range(context, lane->event->time_ns))
+			lane->event++;
+		while (lane->event < lane->last && is_after_range(context, lane->last->time_ns))
+			lane->last--;
+		if (lane->event->time_ns >= context->from_ns && lane->event->time_ns <= context->to_ns)
+			return true;
+	}
+	return false;
 }

@@ -50,6 +50,7 @@ void launches_follow(struct tracerun_trace *trace, struct part *part, GPtrArray 
 		} else if (this->type == DEFINITION_ending && image) {
 			int status = (int)this->as.ending.wait_status;
 
+			((struct process *)image)->ending_time = this->time;
 			image->ending = WIFSIGNALED(status) ? TRACERUN_ENDING_SIGNAL : TRACERUN_ENDING_EXIT;
 			image->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 		}

@@ -17,6 +17,11 @@ void loader_free(struct loader *loader)
 	g_free(loader);
 }
 
+int loader_result(const struct loader *loader, const struct tracerun_trace *trace, struct tracerun_error *error)
+{
+	return loader->failure ? fail(error, loader->failure, "%s: cannot be read: %s", trace->header.path, g_strerror(-loader->failure)) : 0;
+}
+
 struct decoder loader_decoder(const struct loader *loader, const struct stored_block *block)
 {
 	return (struct decoder){
@@ -44,7 +49,9 @@ static int file_open(const struct part *part, const char *name, uint64_t *size)
 static bool is_copy_of(const struct block_info *found, const struct block_info *wanted)
 {
 	return memcmp(&found->owner, &wanted->owner, sizeof(found->owner)) == 0 &&
-	       found->extent.count >= wanted->extent.count;
+	       found->first_time == wanted->first_time && found->extent.count >= wanted->extent.count &&
+	       found->extent.fields_size >= wanted->extent.fields_size &&
+	       found->extent.times_size >= wanted->extent.times_size;
 }
 
 static bool chunk_load(int fd, uint64_t offset, const struct block_info *wanted, struct loader *loader,
@@ -57,7 +64,6 @@ static bool chunk_load(int fd, uint64_t offset, const struct block_info *wanted,
 	    !read_exactly(fd, chunk->payload, chunk_size(&chunk->header) - sizeof(chunk->header),
 			  offset + sizeof(chunk->header)))
 		return false;
-	loader->extent = chunk->header.info.extent;
 	return chunk_payload_is_intact(chunk) &&
 	       (hashes_only || chunk_unpack(chunk, loader->context, loader->fields, loader->times));
 }
@@ -66,7 +72,6 @@ static bool spooled_load(int fd, const struct stored_block *block, struct loader
 {
 	struct block_info after;
 
-	loader->extent = block->info.extent;
 	/* If the header is still the same afterwards, the block was not reused meanwhile. */
 	return read_exactly(fd, loader->fields, loader->extent.fields_size,
 			    block->offset + offsetof(struct spool_block, fields)) &&
@@ -126,11 +131,20 @@ bool block_load(struct tracerun_trace *trace, const struct part *part, const str
 		struct loader *loader, bool hashes_only)
 {
 	SCOPED_FD fd = file_open(part, file_name(part, block), NULL);
+
+	loader->extent = block->info.extent;
+	if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM) {
+		loader->failure = fd;
+		return false;
+	}
+
 	bool loaded = block->file == IN_SPOOL
 			      ? spooled_load(fd, block, loader) || moved_load(part, block, loader, hashes_only)
 			      : chunk_load(fd, block->offset, &block->info, loader, hashes_only);
 
-	if (!loaded)
+	if (!loaded && fd < 0)
+		trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s/%s: %s", part->path, file_name(part, block), g_strerror(-fd));
+	else if (!loaded)
 		block_warn(trace, part, block);
 	return loaded;
 }

@@ -170,6 +170,7 @@ static int trace_load(struct tracerun_trace *trace, struct tracerun_error *error
 		ring_lock_settle(trace, trace->parts->pdata[i]);
 	}
 	timelines_build(trace);
+	timelines_rebase(trace);
 	processes_arrange(trace);
 	losses_report(trace);
 	names_complete(trace);

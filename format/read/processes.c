@@ -160,6 +160,8 @@ static void stream_attach(struct tracerun_trace *trace, struct stream *stream, G
 		g_hash_table_insert(threads, NUMBER_KEY(owner->thread), thread);
 		g_ptr_array_add(process->threads, thread);
 	}
+	((struct process *)thread->process)->is_recording |=
+		stream->part->running && stream->blocks[stream->block_count - 1].file == IN_SPOOL;
 	thread->begin_ns = MIN(thread->begin_ns, stream->begin_ns);
 	thread->end_ns = MAX(thread->end_ns, stream->end_ns);
 	for (size_t i = 0; i < stream->block_count; i++)
@@ -210,7 +212,27 @@ static void threads_name(const struct process *process)
 	}
 }
 
-static void process_sum_up(struct process *process)
+/* A process that hangs writes nothing, so its last event does not say how long it lived. */
+static uint64_t last_seen_ns(const struct tracerun_trace *trace, const struct process *process)
+{
+	const struct tracerun_process *public = &process->public;
+	int64_t now_ns = (int64_t)(g_get_real_time() * 1000ULL - trace->header.start_realtime_ns);
+
+	if (public->ending == TRACERUN_ENDING_SIGNAL)
+		return timeline_ns(&process->part->timeline, process->ending_time);
+	if (public->ending != TRACERUN_ENDING_UNKNOWN)
+		return 0;
+	if (process->is_recording)
+		return MAX(now_ns, 0);
+	return public->resident_count ? public->resident[public->resident_count - 1].time_ns : 0;
+}
+
+static int resident_order(const void *a, const void *b)
+{
+	return ORDER(((const struct tracerun_resident *)a)->time_ns, ((const struct tracerun_resident *)b)->time_ns);
+}
+
+static void process_sum_up(const struct tracerun_trace *trace, struct process *process)
 {
 	struct tracerun_process *public = &process->public;
 	const struct timeline *timeline = &process->part->timeline;
@@ -228,12 +250,14 @@ static void process_sum_up(struct process *process)
 
 		*time = timeline_ns(timeline, *time);
 	}
+	g_array_sort(process->resident, resident_order);
 	public->command =
 		process->command->len || !public->forked_from ? process->command->str : public->forked_from->command;
 	public->fork_ns = public->forked_from ? timeline_ns(timeline, process->fork_time) : 0;
 	public->begin_ns =
 		public->thread_count ? public->threads[0]->begin_ns : timeline_ns(timeline, process->begin_time);
-	public->end_ns = public->begin_ns;
+	public->end_ns = last_seen_ns(trace, process);
+	public->end_ns = MAX(public->end_ns, public->begin_ns);
 	if (!public->pid && public->thread_count)
 	public->pid = public->threads[0]->tid;
 	if (!public->command)
@@ -282,7 +306,7 @@ void processes_arrange(struct tracerun_trace *trace)
 		header->overwritten_events += ((struct part *)trace->parts->pdata[i])->overwritten.count;
 	}
 	for (guint i = 0; i < trace->processes->len; i++)
-		process_sum_up(trace->processes->pdata[i]);
+		process_sum_up(trace, trace->processes->pdata[i]);
 	g_ptr_array_sort(trace->processes, process_order);
 	for (guint i = 0; i < trace->processes->len; i++) {
 		struct process *process = trace->processes->pdata[i];

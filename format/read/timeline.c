@@ -55,9 +55,10 @@ static void counter_convert(const GPtrArray *parts, uint64_t start_realtime_ns)
 			earliest = parts->pdata[i];
 
 	const struct clock_anchor *origin = &earliest->first_anchor;
-	struct timeline timeline = {origin->ticks,
-				    origin->ticks ? (int64_t)(origin->realtime_ns - start_realtime_ns) : 0,
-				    rate_measure(parts, earliest)};
+	struct timeline timeline = {.rate = rate_measure(parts, earliest)};
+
+	if (origin->ticks)
+		timeline.offset_ns = origin->realtime_ns - start_realtime_ns - timeline_signed_ns(&timeline, origin->ticks);
 
 	for (guint i = 0; i < parts->len; i++)
 		((struct part *)parts->pdata[i])->timeline = timeline;
@@ -84,4 +85,33 @@ void timelines_build(struct tracerun_trace *trace)
 	trace->header.start_realtime_ns = start;
 	for (g_hash_table_iter_init(&each, counters); g_hash_table_iter_next(&each, NULL, &parts);)
 		counter_convert(parts, start);
+}
+
+static int64_t part_begin_ns(const struct part *part)
+{
+	int64_t ns = part->first_anchor.ticks ? timeline_signed_ns(&part->timeline, part->first_anchor.ticks) : 0;
+
+	for (guint i = 0; i < part->streams->len; i++) {
+		const struct block_info *info = &g_array_index(part->streams, struct stream, i).blocks->info;
+		int64_t first_ns = timeline_signed_ns(&part->timeline, info->first_time);
+
+		/* Only where the header is lost can an event precede the first anchor. */
+		if (info->owner.channel == CHANNEL_EVENTS && !part->header.start.ticks)
+			ns = MIN(ns, first_ns);
+	}
+	return ns;
+}
+
+void timelines_rebase(struct tracerun_trace *trace)
+{
+	int64_t begin_ns = INT64_MAX;
+
+	for (guint i = 0; i < trace->parts->len; i++) {
+		int64_t ns = part_begin_ns(trace->parts->pdata[i]);
+
+		begin_ns = MIN(begin_ns, ns);
+	}
+	for (guint i = 0; i < trace->parts->len; i++)
+		((struct part *)trace->parts->pdata[i])->timeline.offset_ns -= begin_ns;
+	trace->header.start_realtime_ns += begin_ns;
 }

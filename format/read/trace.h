@@ -37,11 +37,10 @@ struct stream {
 	uint64_t begin_ns, end_ns;
 };
 
-/* Ticks become nanoseconds since the trace's start: origin_ns + (ticks - origin_ticks) * rate / 2^32. */
+/* Ticks become nanoseconds since the trace's start: ticks * rate / 2^32 + offset_ns, modulo 2^64, then corrected. */
 struct timeline {
-	uint64_t origin_ticks;
-	int64_t origin_ns;
-	uint64_t rate;
+	uint64_t rate, offset_ns;
+	const struct correction *correction; /* null unless messages showed the need */
 };
 
 /* What an id stands for: a field kind from TRACERUN_FIELD_STRING on, or one of these. */
@@ -58,6 +57,7 @@ struct part {
 	char *path;
 	struct part_header header;
 	struct stored_schema *schema; /* shared by parts that have the same */
+	bool is_native;		      /* the schema is this build's own */
 	bool collected, running, is_ring;
 	int ring_lock;	/* a descriptor whose lock keeps the collector from dropping blocks, or -1 */
 	GArray *files;	/* struct stored_file */
@@ -102,7 +102,8 @@ struct variable_name {
 struct process {
 	struct tracerun_process public;
 	struct part *part;
-	uint64_t begin_time, fork_time; /* in ticks */
+	uint64_t begin_time, fork_time, ending_time; /* in ticks; the last is 0 if the launcher saw none */
+	bool is_recording;			     /* it has a block in a spool that is in use */
 	GString *command;
 	GPtrArray *threads;
 	GArray *resident;	  /* its times are ticks until the process is summed up */
@@ -160,6 +161,7 @@ void part_file_expect(struct tracerun_trace *trace, const struct part *part, con
 /* load.c */
 struct loader {
 	ZSTD_DCtx *context;
+	int failure; /* a negative errno value, if a load failed for want of descriptors or memory */
 	struct chunk chunk;
 	union block_extent extent; /* of the block that is loaded */
 	uint8_t fields[BLOCK_FIELDS_MAX + DECODE_SLACK], times[BLOCK_TIMES_MAX + DECODE_SLACK];
@@ -171,6 +173,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(loader_t, loader_free)
 /* False, with a warning, if the block is damaged. With `hashes_only` the columns are not filled. */
 bool block_load(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block,
 		struct loader *loader, bool hashes_only);
+/* 0, or its failure. */
+int loader_result(const struct loader *loader, const struct tracerun_trace *trace, struct tracerun_error *error);
 struct decoder loader_decoder(const struct loader *loader, const struct stored_block *block);
 void block_warn(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block);
 
@@ -237,12 +241,24 @@ void launches_follow(struct tracerun_trace *trace, struct part *part, GPtrArray 
 void part_anchor_add(struct part *part, struct clock_anchor anchor);
 void timelines_build(struct tracerun_trace *trace);
 
+/* Moves the axis so that it begins with the earliest anchor or event. */
+void timelines_rebase(struct tracerun_trace *trace);
+
+/* correction.c */
+int64_t correction_apply(const struct correction *correction, int64_t ns);
+
+ALWAYS_INLINE int64_t timeline_signed_ns(const struct timeline *timeline, uint64_t ticks)
+{
+	int64_t ns = (int64_t)((uint64_t)((unsigned __int128)ticks * timeline->rate >> 32) + timeline->offset_ns);
+
+	return ns;
+}
+
 ALWAYS_INLINE uint64_t timeline_ns(const struct timeline *timeline, uint64_t ticks)
 {
-	__int128 ns =
-		timeline->origin_ns + ((__int128)(int64_t)(ticks - timeline->origin_ticks) * timeline->rate >> 32);
+	int64_t ns = timeline_signed_ns(timeline, ticks);
 
-	return ns < 0 ? 0 : ns > INT64_MAX ? INT64_MAX : (uint64_t)ns;
+	return MAX(ns, 0);
 }
 
 /* A hash table keyed by the 64-bit numbers in its pointers. */

@@ -83,7 +83,7 @@ struct tracerun_process {
 	const char *command;			    /* the arguments, quoted as a shell would need them */
 	const struct tracerun_process *forked_from; /* whose memory it began with, or null */
 	uint64_t fork_ns;			    /* the last moment of `forked_from` that this memory reflects */
-	uint64_t begin_ns, end_ns;
+	uint64_t begin_ns, end_ns; /* if it was killed or still runs, the end is when it was last known to live */
 	uint64_t events;
 	enum tracerun_ending ending;
 	int32_t signal;
