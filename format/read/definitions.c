@@ -29,8 +29,8 @@ const char *tracerun_string(const struct tracerun_trace *trace, uint64_t id)
 
 static uint32_t region_unify(struct tracerun_trace *trace, const struct definition_region *stored)
 {
-	struct tracerun_region region = {stored->name, stored->paradigm, stored->role};
-	g_autofree char *key = g_strdup_printf("%u %u %s", region.paradigm, region.role, region.name);
+	struct tracerun_region region = {stored->name, stored->paradigm, stored->role, 0, *stored->domain ? stored->domain : NULL};
+	g_autofree char *key = g_strdup_printf("%u %u %zu %s%s", region.paradigm, region.role, strlen(stored->domain), stored->domain, region.name);
 	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->region_ids, key));
 
 	if (!id) {
@@ -38,6 +38,10 @@ static uint32_t region_unify(struct tracerun_trace *trace, const struct definiti
 		g_array_append_val(trace->regions, region);
 		g_hash_table_insert(trace->region_ids, g_steal_pointer(&key), GUINT_TO_POINTER(id));
 	}
+
+	uint32_t *color = &g_array_index(trace->regions, struct tracerun_region, id).color;
+
+	*color = *color ?: stored->color & 0xffffff;
 	return id;
 }
 
@@ -89,18 +93,22 @@ static int streams_read(struct tracerun_trace *trace, const struct part *part, s
 			struct tracerun_error *error)
 {
 	g_autoptr(loader_t) loader = loader_new();
+	const struct stored_block *blocks = (const struct stored_block *)part->blocks->data;
+	uint64_t claimed = 0;
 
-	for (guint i = 0; i < part->streams->len; i++) {
-		const struct stream *stream = &g_array_index(part->streams, struct stream, i);
+	for (guint i = 0; i < part->blocks->len; i++)
+		claimed += blocks[i].info.owner.channel == CHANNEL_DEFINITIONS ? blocks[i].info.extent.count : 0;
 
-		for (size_t j = 0; j < stream->block_count && stream->blocks->info.owner.channel == CHANNEL_DEFINITIONS;
-		     j++) {
-			block_read(trace, part, &stream->blocks[j], loader, loaded);
-			if (loaded->definitions->len > DEFINITIONS_LIMIT || loaded->stacks->len > STACKS_LIMIT)
-				return fail(error, -E2BIG, "%s: has more than the limit of %d definitions or %d stacks",
-					    part->path, DEFINITIONS_LIMIT, STACKS_LIMIT);
-		}
+	bool fits = claimed <= (uint64_t)DEFINITIONS_LIMIT + STACKS_LIMIT;
+
+	for (guint i = 0; i < part->blocks->len && fits; i++) {
+		if (blocks[i].info.owner.channel == CHANNEL_DEFINITIONS)
+			block_read(trace, part, &blocks[i], loader, loaded);
+		fits = loaded->definitions->len <= DEFINITIONS_LIMIT && loaded->stacks->len <= STACKS_LIMIT;
 	}
+	if (!fits)
+		return fail(error, -E2BIG, "%s: has more than the limit of %d definitions or %d stacks", part->path,
+			    DEFINITIONS_LIMIT, STACKS_LIMIT);
 	return loader_result(loader, trace, error);
 }
 
@@ -195,10 +203,26 @@ static void definition_apply(struct tracerun_trace *trace, struct part *part, st
 	}
 }
 
+/* A few bytes of a file can ask for a process or a page of ids, which cost kilobytes. */
+static const char *limit_passed(const struct tracerun_trace *trace, const struct part *part)
+{
+	if (trace->processes->len > PROCESSES_LIMIT)
+		return "4,194,304 processes";
+	if (part->id_page_count > ID_PAGES_LIMIT)
+		return "2,097,152 runs of 256 ids in use";
+	return trace->stacks->len > STACKS_LIMIT ? "268,435,456 stacks" : NULL;
+}
+
 static void stacks_apply(struct tracerun_trace *trace, struct part *part, GArray *stacks)
 {
-	g_array_sort(stacks, stack_order);
-	for (guint i = 0; i < stacks->len; i++) {
+	guint sorted = 1; /* they all are, if one thread defined them */
+
+	while (sorted < stacks->len && g_array_index(stacks, struct stored_stack, sorted - 1).id < g_array_index(stacks, struct stored_stack, sorted).id)
+		sorted++;
+	if (sorted < stacks->len)
+		g_array_sort(stacks, stack_order);
+	stacks_reserve(trace, stacks->len);
+	for (guint i = 0; i < stacks->len && !limit_passed(trace, part); i++) {
 		const struct stored_stack *stack = &g_array_index(stacks, struct stored_stack, i);
 		uint32_t site = id_resolve(part, stack->site, ID_SITE);
 
@@ -220,9 +244,11 @@ int part_definitions_load(struct tracerun_trace *trace, struct part *part, struc
 	if (result < 0)
 		return result;
 	g_array_sort(definitions, definition_order);
-	for (guint i = 0; i < definitions->len; i++)
+	for (guint i = 0; i < definitions->len && !limit_passed(trace, part); i++)
 		definition_apply(trace, part, &g_array_index(definitions, struct definition, i), &gathered);
 	stacks_apply(trace, part, stacks);
+	if (limit_passed(trace, part))
+		return fail(error, -E2BIG, "%s: has more than the limit of %s", part->path, limit_passed(trace, part));
 	names_apply(trace, symbols);
 	launches_follow(trace, part, launches);
 	if (part->collected && !gathered.index_is_whole)

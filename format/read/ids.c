@@ -19,14 +19,19 @@ const struct id_meaning *id_page_distant(const struct part *part, uint64_t page)
 	return g_hash_table_lookup(part->distant_id_pages, NUMBER_KEY(page));
 }
 
+static struct id_meaning *id_page_new(struct part *part)
+{
+	part->id_page_count++;
+	return g_new0(struct id_meaning, ID_PAGE_SIZE);
+}
+
 static struct id_meaning *id_page(struct part *part, uint64_t number)
 {
 	GPtrArray *pages = part->id_pages;
 
 	if (number >= pages->len + NEAR_PAGES) {
 		if (!id_page_distant(part, number))
-			g_hash_table_insert(part->distant_id_pages, NUMBER_KEY(number),
-					    g_new0(struct id_meaning, ID_PAGE_SIZE));
+			g_hash_table_insert(part->distant_id_pages, NUMBER_KEY(number), id_page_new(part));
 		return (struct id_meaning *)id_page_distant(part, number);
 	}
 	while (pages->len <= number) {
@@ -36,7 +41,7 @@ static struct id_meaning *id_page(struct part *part, uint64_t number)
 		g_ptr_array_add(pages, page);
 	}
 	if (!pages->pdata[number])
-		pages->pdata[number] = g_new0(struct id_meaning, ID_PAGE_SIZE);
+		pages->pdata[number] = id_page_new(part);
 	return pages->pdata[number];
 }
 

@@ -209,6 +209,7 @@ static void streams_build(struct tracerun_trace *trace, struct part *part)
 		blocks[kept++] = blocks[i];
 		stream->block_count++;
 	}
+	g_array_set_size(part->blocks, kept); /* shrinking does not move them */
 	part->is_ring |= has_dropped;
 }
 

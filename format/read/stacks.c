@@ -31,12 +31,11 @@ void stacks_init(struct tracerun_trace *trace)
 	trace->sites = g_array_set_size(g_array_new(false, true, sizeof(struct site)), 1);
 	g_array_set_clear_func(trace->sites, site_clear);
 	trace->stacks = g_array_set_size(g_array_new(false, true, sizeof(struct stack)), 1);
-	trace->stack_ids = number_table_new(NULL);
 }
 
 void stacks_free(struct tracerun_trace *trace)
 {
-	g_hash_table_unref(trace->stack_ids);
+	g_free(trace->stack_slots);
 	g_array_unref(trace->stacks);
 	g_array_unref(trace->sites);
 	g_hash_table_unref(trace->module_ids);
@@ -70,17 +69,40 @@ uint32_t site_unify(struct tracerun_trace *trace, uint32_t module_id, uint64_t o
 	return id;
 }
 
+/* A compiler's trace has millions of stacks, so they have a table of their own: open addressing, of their ids. */
+static uint32_t *stack_slot(const struct tracerun_trace *trace, struct stack stack)
+{
+	const struct stack *stacks = (const struct stack *)trace->stacks->data;
+	uint64_t at = ((uint64_t)stack.caller << 32 | stack.site) * 0x9e3779b97f4a7c15ULL >> (64 - trace->stack_bits);
+
+	for (uint32_t id; (id = trace->stack_slots[at]) && memcmp(&stacks[id], &stack, sizeof(stack)) != 0;)
+		at = (at + 1) & ((1ULL << trace->stack_bits) - 1);
+	return &trace->stack_slots[at];
+}
+
+void stacks_reserve(struct tracerun_trace *trace, size_t more)
+{
+	unsigned bits = g_bit_storage((trace->stacks->len + more) * 3 / 2);
+
+	if (bits <= trace->stack_bits)
+		return;
+	g_free(trace->stack_slots);
+	trace->stack_slots = g_new0(uint32_t, 1ULL << bits);
+	trace->stack_bits = bits;
+	for (uint32_t id = 1; id < trace->stacks->len; id++)
+		*stack_slot(trace, g_array_index(trace->stacks, struct stack, id)) = id;
+}
+
 uint32_t stack_unify(struct tracerun_trace *trace, uint32_t caller, uint32_t site)
 {
-	void *key = NUMBER_KEY((uint64_t)caller << 32 | site);
-	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->stack_ids, key));
+	struct stack stack = {caller, site};
+	uint32_t *slot = stack_slot(trace, stack);
 
-	if (!id) {
-		id = trace->stacks->len;
-		g_array_append_vals(trace->stacks, (&(struct stack){caller, site}), 1);
-		g_hash_table_insert(trace->stack_ids, key, GUINT_TO_POINTER(id));
+	if (!*slot) {
+		*slot = trace->stacks->len;
+		g_array_append_val(trace->stacks, stack);
 	}
-	return id;
+	return *slot;
 }
 
 struct variable_name *variable_unify(struct tracerun_trace *trace, uint32_t module_id, uint64_t offset)

@@ -13,7 +13,9 @@ enum {
 	PARTS_LIMIT = 1 << 20,
 	BLOCKS_LIMIT = 1 << 26,	     /* in a part */
 	DEFINITIONS_LIMIT = 1 << 24, /* in a part, not counting stacks */
-	STACKS_LIMIT = 1 << 28,	     /* in a part */
+	STACKS_LIMIT = 1 << 28,	     /* in a part, and distinct ones in the trace */
+	PROCESSES_LIMIT = 1 << 22,
+	ID_PAGES_LIMIT = 1 << 21, /* in a part */
 	MEMBERS_LIMIT = 1 << 26,     /* of all distinct MPI groups together; further groups read as empty */
 };
 
@@ -65,6 +67,7 @@ struct part {
 	GArray *streams;
 	GHashTable *distant_id_pages; /* those past id_pages, which only a damaged or very long trace has */
 	GPtrArray *id_pages;
+	size_t id_page_count;
 	struct clock_anchor first_anchor, last_anchor;
 	struct timeline timeline;
 	struct {
@@ -130,7 +133,9 @@ struct tracerun_trace {
 	/* Each of these is indexed by trace-wide id, so element 0 is a blank. The tables find equal ones. */
 	GPtrArray *strings, *modules;
 	GArray *regions, *sites, *stacks;
-	GHashTable *string_ids, *module_ids, *region_ids, *stack_ids;
+	GHashTable *string_ids, *module_ids, *region_ids;
+	uint32_t *stack_slots;
+	unsigned stack_bits;
 	uint32_t operator_new; /* the string's id, if any site is one */
 	struct communicators *communicators;
 
@@ -219,6 +224,8 @@ void stacks_init(struct tracerun_trace *trace);
 void stacks_free(struct tracerun_trace *trace);
 uint32_t module_unify(struct tracerun_trace *trace, const char *path, const char *build_id);
 uint32_t site_unify(struct tracerun_trace *trace, uint32_t module, uint64_t offset);
+/* Room must be reserved for every stack that may be new. */
+void stacks_reserve(struct tracerun_trace *trace, size_t more);
 uint32_t stack_unify(struct tracerun_trace *trace, uint32_t caller, uint32_t site);
 struct variable_name *variable_unify(struct tracerun_trace *trace, uint32_t module, uint64_t offset);
 

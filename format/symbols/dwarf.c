@@ -132,20 +132,39 @@ static void children_search(const struct search *search, Dwarf_Die *parent, int 
 	} while (dwarf_siblingof(&entry, &entry) == 0);
 }
 
-void symbol_file_resolve(struct symbol_file *file, struct site_query *queries, size_t count)
+static void unit_search(struct search *search, Dwarf_CU *at)
 {
 	Dwarf_Die unit, split;
-	struct search search = {file, queries, count, 0, &unit};
-	Dwarf *dwarf = count ? dwfl_module_getdwarf(file->module, &search.bias) : NULL;
 	uint8_t type;
+
+	search->unit = &unit;
+	if (dwarf_cu_info(at, NULL, &type, &unit, &split, NULL, NULL, NULL) == 0 &&
+	    queries_visit(search, &unit, line_find))
+		children_search(search, type == DW_UT_skeleton && split.addr ? &split : &unit, 0);
+	search->unit = NULL;
+}
+
+void symbol_file_resolve(struct symbol_file *file, struct site_query *queries, size_t count)
+{
+	struct search search = {file, queries, count, 0, NULL};
+	Dwarf *dwarf = count ? symbol_file_dwarf(file, &search.bias) : NULL;
+	g_autoptr(GHashTable) searched = g_hash_table_new(NULL, NULL);
+	bool all_are_indexed = true;
+	Dwarf_Die unit;
 
 	for (size_t i = 0; i < count; i++) {
 		struct tracerun_frame frame = {.function = name_tidy(file, function_symbol(file, queries[i].offset))};
 
 		queries[i].frames = g_array_append_val(g_array_new(false, false, sizeof(frame)), frame);
 	}
-	/* Not by way of .debug_aranges, which clang leaves out. */
-	for (Dwarf_CU *at = NULL; dwarf && dwarf_get_units(dwarf, at, &at, NULL, &type, &unit, &split) == 0;)
-		if (queries_visit(&search, &unit, line_find))
-			children_search(&search, type == DW_UT_skeleton && split.addr ? &split : &unit, 0);
+	for (size_t i = 0; dwarf && i < count; i++) {
+		if (!dwarf_addrdie(dwarf, queries[i].offset - search.bias, &unit))
+			all_are_indexed = false;
+		else if (g_hash_table_add(searched, unit.cu))
+			unit_search(&search, unit.cu);
+	}
+	/* clang leaves its units out of .debug_aranges. */
+	for (Dwarf_CU *at = NULL; !all_are_indexed && dwarf_get_units(dwarf, at, &at, NULL, NULL, NULL, NULL) == 0;)
+		if (!g_hash_table_contains(searched, at))
+			unit_search(&search, at);
 }

@@ -113,6 +113,7 @@ int symbol_file_open(struct symbol_file **out, const char *path, const char *bui
 		.session = dwfl_begin(may_download ? &downloading : &local),
 		.functions = g_array_new(false, false, sizeof(struct symbol)),
 		.variables = g_array_new(false, false, sizeof(struct symbol)),
+		.may_download = may_download,
 		.texts = g_string_chunk_new(16 << 10),
 	};
 	file->module = dwfl_report_elf(file->session, path, path, fd, 0, true);
@@ -128,8 +129,35 @@ int symbol_file_open(struct symbol_file **out, const char *path, const char *bui
 	return 0;
 }
 
+static void image_open(struct symbol_file *file, const char *path)
+{
+	SCOPED_FD fd = regular_file_open(path, O_RDONLY, NULL);
+	Elf *stored = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	size_t size = 0;
+
+	file->image.bytes = debug_image_make(stored, &size);
+	file->image.elf = file->image.bytes ? elf_memory(file->image.bytes, size) : NULL;
+	file->image.dwarf = file->image.elf ? dwarf_begin_elf(file->image.elf, DWARF_C_READ, NULL) : NULL;
+	elf_end(stored);
+}
+
+Dwarf *symbol_file_dwarf(struct symbol_file *file, Dwarf_Addr *bias)
+{
+	const char *debug_path = NULL; /* found already, if the symbol table came from there */
+
+	dwfl_module_info(file->module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_path);
+	/* Only libdwfl can download the file that dwz shares between several. */
+	if (debug_path && !file->may_download && !file->image.bytes)
+		image_open(file, debug_path);
+	*bias = 0;
+	return file->image.dwarf ?: dwfl_module_getdwarf(file->module, bias);
+}
+
 void symbol_file_close(struct symbol_file *file)
 {
+	dwarf_end(file->image.dwarf);
+	elf_end(file->image.elf);
+	g_free(file->image.bytes);
 	dwfl_end(file->session);
 	g_array_unref(file->functions);
 	g_array_unref(file->variables);

@@ -10,7 +10,18 @@ struct symbol_file {
 	Dwfl_Module *module;
 	GArray *functions, *variables; /* sorted by address */
 	GStringChunk *texts;
+	bool may_download;
+	struct {
+		char *bytes;
+		Elf *elf;
+		Dwarf *dwarf;
+	} image; /* of a compressed debug file */
 };
+
+/* An ELF file in memory, with the debug sections inflated. Null if none is compressed. The caller frees it. */
+char *debug_image_make(Elf *elf, size_t *size);
+/* Null if the module has no debug information. */
+Dwarf *symbol_file_dwarf(struct symbol_file *file, Dwarf_Addr *bias);
 
 /* The raw name in the symbol table, or null. */
 const char *function_symbol(const struct symbol_file *file, uint64_t offset);

@@ -170,6 +170,8 @@ struct tracerun_region {
 	const char *name;
 	enum tracerun_paradigm paradigm;
 	enum tracerun_role role;
+	uint32_t color;	    /* 0xRRGGBB, or 0 for none */
+	const char *domain; /* ITT's, or null */
 };
 const struct tracerun_region *tracerun_region(const struct tracerun_trace *trace, uint64_t id);
 
