@@ -10,6 +10,7 @@
 #define PART_MAGIC "TRACERUN"
 #define PART_SUFFIX ".part"
 
+#define FILE_CLOCKS "clocks" /* beside the parts: how a reader has aligned several hosts */
 #define FILE_HEADER "header"
 #define FILE_SPOOL "spool" /* until the part is collected */
 #define FILE_THREAD_PREFIX "thread-"

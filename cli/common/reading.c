@@ -1,8 +1,8 @@
 #include "cli/common/reading.h"
 
 #include "cli/common/text.h"
-#include "format/files.h"
-#include "format/part.h"
+#include "core/record/settings.h"
+#include "format/read/trace.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -10,13 +10,13 @@
 /* When its first part was made; 0 if it is not a trace. */
 static double trace_made(const char *path)
 {
-	g_autoptr(GPtrArray) names = directory_list(path);
+	g_autoptr(GPtrArray) names = part_names_list(path, g_str_has_suffix(path, TRACE_SUFFIX));
 	struct stat status;
 
 	for (guint i = 0; names && i < names->len; i++) {
 		g_autofree char *header = g_build_filename(path, names->pdata[i], FILE_HEADER, NULL);
 
-		if (g_str_has_suffix(names->pdata[i], PART_SUFFIX) && stat(header, &status) == 0)
+		if (stat(header, &status) == 0)
 			return (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
 	}
 	return 0;

@@ -1,6 +1,6 @@
 /*
  * The loop that every event of every reader goes through. Where a part has this build's schema, each type is decoded
- * by straight-line code that its row expands to; otherwise, and for texts, decode_record follows the stored schema.
+ * by straight-line code that its row expands to; otherwise decode_record follows the stored schema.
  */
 #include "format/read/lane.h"
 
@@ -17,45 +17,41 @@ static __attribute__((noinline)) unsigned record_interpret(struct decoder *decod
 	return type;
 }
 
-#define WIRE_IS_NUMBER(wire) ((wire) == 'u' || (wire) == 's' || ((wire) >= '0' && (wire) < '0' + DELTA_BASES))
-
-ALWAYS_INLINE uint64_t number_take(const uint8_t **in, uint64_t *bases, const struct part *part, char wire,
-				   enum tracerun_field_kind kind)
+/* False at a text that is damaged. */
+ALWAYS_INLINE bool field_take(const uint8_t **in, struct decoder *decoder, const struct part *part, char wire,
+			      enum tracerun_field_kind kind, uint64_t *out)
 {
 	uint64_t value;
 
 	*in = varint_get(*in, &value);
+	if (wire == 't') {
+		if (value - 1 >= TEXT_LIMIT || decoder->fields_end - *in < (ptrdiff_t)value || (*in)[value - 1])
+			return false;
+		*out = (uintptr_t)*in;
+		*in += value;
+		return true;
+	}
 	if (wire != 'u')
 		value = zigzag_unfold(value);
-	if (wire >= '0' && wire < '0' + DELTA_BASES)
-		value = bases[wire - '0'] += value;
-	return kind >= TRACERUN_FIELD_STRING ? id_resolve(part, value, kind) : value;
+	if (wire < 'a')
+		value = decoder->bases[wire - '0'] += value;
+	*out = kind >= TRACERUN_FIELD_STRING && value ? id_resolve(part, value, kind) : value;
+	return true;
 }
 
-#define F(kind, name) &&WIRE_IS_NUMBER(WIRE_##kind[0])
-#define EVENT(id, name, fields) [id] = true fields,
-static const bool has_only_numbers[SCHEMA_TYPES] = {
-#include <tracerun/events.def>
-};
-#undef EVENT
-#undef F
-
 /* Returns where the record ends, or null if it is one to interpret. */
-ALWAYS_INLINE const uint8_t *fields_take(const uint8_t *in, uint64_t *bases, const struct part *part,
-					 struct tracerun_event *event)
+ALWAYS_INLINE const uint8_t *fields_take(struct decoder *decoder, const struct part *part, struct tracerun_event *event)
 {
 	uint64_t type, *out = event->as.values;
+	const uint8_t *in = varint_get(decoder->fields, &type);
 
-	in = varint_get(in, &type);
 	event->type = type;
 	switch (type) {
-#define F(kind, name) *out++ = number_take(&in, bases, part, WIRE_##kind[0], TRACERUN_FIELD_##kind);
+#define F(kind, name) &&field_take(&in, decoder, part, WIRE_##kind[0], TRACERUN_FIELD_##kind, out++)
 #define EVENT(id, name, fields)                                                                                        \
 	case id:                                                                                                       \
-		if (!has_only_numbers[id])                                                                             \
-			return NULL;                                                                                   \
-		fields return in;
-#include <tracerun/events.def> /* NOLINT(readability-duplicate-include): expanded anew */
+		return true fields ? in : NULL;
+#include <tracerun/events.def>
 #undef EVENT
 #undef F
 	default:
@@ -71,7 +67,7 @@ bool batch_decode(struct batch *batch, struct decoder *restrict decoder, const s
 
 	for (; records && event < full; records--) {
 		const uint8_t *in =
-			likely(part->is_native) ? fields_take(decoder->fields, decoder->bases, part, event) : NULL;
+			likely(part->is_native) ? fields_take(decoder, part, event) : NULL;
 
 		if (likely(in)) {
 			uint64_t delta;

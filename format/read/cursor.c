@@ -32,7 +32,7 @@ static const bool hands_over[SCHEMA_TYPES] = {
 	[TRACERUN_EVENT_cond_signal] = true,   [TRACERUN_EVENT_cond_broadcast] = true,
 	[TRACERUN_EVENT_sem_post] = true,      [TRACERUN_EVENT_barrier_wait] = true,
 	[TRACERUN_EVENT_thread_create] = true, [TRACERUN_EVENT_thread_end] = true,
-	[TRACERUN_EVENT_process_fork] = true,
+	[TRACERUN_EVENT_process_fork] = true, [TRACERUN_EVENT_mpi_send] = true, [TRACERUN_EVENT_mpi_send_request] = true,
 };
 
 static uint64_t event_key(const struct tracerun_cursor *cursor, const struct tracerun_event *event)
@@ -209,11 +209,10 @@ static GPtrArray *streams_choose(const struct tracerun_trace *trace, const struc
 	const struct tracerun_process *process = options->thread ? options->thread->process : options->process;
 	GPtrArray *chosen = g_ptr_array_new();
 
-	for (guint i = 0; i < trace->parts->len; i++) {
-		const struct part *part = trace->parts->pdata[i];
+	for (guint i = 0; i < (process ? 1 : trace->parts->len); i++) {
+		const struct part *part = process ? ((const struct process *)process)->part : trace->parts->pdata[i];
 
-		for (guint j = 0;
-		     j < part->streams->len && (!process || ((const struct process *)process)->part == part); j++)
+		for (guint j = 0; j < part->streams->len; j++)
 			if (thread_is_wanted(options, g_array_index(part->streams, struct stream, j).thread))
 				g_ptr_array_add(chosen, &g_array_index(part->streams, struct stream, j));
 	}

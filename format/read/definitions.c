@@ -8,6 +8,9 @@ struct stored_stack {
 struct loaded {
 	GArray *definitions; /* struct definition */
 	GArray *stacks;	     /* apart, since there can be millions */
+	struct naming naming;
+	bool is_naming; /* no block has been lost since the module was given */
+	uint64_t count; /* of all but the stacks */
 };
 
 uint32_t string_unify(struct tracerun_trace *trace, const char *text)
@@ -62,6 +65,13 @@ static void definition_keep(struct tracerun_trace *trace, struct loaded *loaded,
 			g_array_append_val(loaded->stacks, kept);
 		return;
 	}
+	loaded->count++;
+	loaded->is_naming |= definition->type == DEFINITION_symbol_module;
+	if (definition->type == DEFINITION_symbol_frame || definition->type == DEFINITION_symbol_variable || definition->type == DEFINITION_symbol_module) {
+		if (loaded->is_naming)
+			name_define(trace, &loaded->naming, definition);
+		return;
+	}
 	for (unsigned i = 0; fields[i].name; i++)
 		if (fields[i].kind == TRACERUN_FIELD_TEXT)
 			definition->as.raw.texts[i] = text_keep(trace, definition->as.raw.texts[i]);
@@ -71,8 +81,12 @@ static void definition_keep(struct tracerun_trace *trace, struct loaded *loaded,
 static void block_read(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block,
 		       struct loader *loader, struct loaded *loaded)
 {
-	if (!block_load(trace, part, block, loader, false))
+	if (!block->info.owner.sequence || block == (const void *)part->blocks->data || block[-1].info.owner.sequence + 1 != block->info.owner.sequence)
+		loaded->is_naming = false;
+	if (!block_load(trace, part, block, loader, false)) {
+		loaded->is_naming = false;
 		return;
+	}
 
 	struct decoder decoder = loader_decoder(loader, block);
 	struct definition definition = {0};
@@ -104,7 +118,7 @@ static int streams_read(struct tracerun_trace *trace, const struct part *part, s
 	for (guint i = 0; i < part->blocks->len && fits; i++) {
 		if (blocks[i].info.owner.channel == CHANNEL_DEFINITIONS)
 			block_read(trace, part, &blocks[i], loader, loaded);
-		fits = loaded->definitions->len <= DEFINITIONS_LIMIT && loaded->stacks->len <= STACKS_LIMIT;
+		fits = loaded->count <= DEFINITIONS_LIMIT && loaded->stacks->len <= STACKS_LIMIT;
 	}
 	if (!fits)
 		return fail(error, -E2BIG, "%s: has more than the limit of %d definitions or %d stacks", part->path,
@@ -131,7 +145,7 @@ static int stack_order(const void *a, const void *b)
 
 /* What only makes sense together. */
 struct gathered {
-	GPtrArray *launches, *symbols;
+	GPtrArray *launches;
 	bool index_is_whole;
 };
 
@@ -178,11 +192,6 @@ static void definition_apply(struct tracerun_trace *trace, struct part *part, st
 	case DEFINITION_launch_failed:
 	case DEFINITION_ending:
 		g_ptr_array_add(gathered->launches, definition);
-		break;
-	case DEFINITION_symbol_module:
-	case DEFINITION_symbol_frame:
-	case DEFINITION_symbol_variable:
-		g_ptr_array_add(gathered->symbols, definition);
 		break;
 	case DEFINITION_anchor:
 		part_anchor_add(
@@ -237,9 +246,8 @@ int part_definitions_load(struct tracerun_trace *trace, struct part *part, struc
 	g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(struct definition));
 	g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct stored_stack));
 	g_autoptr(GPtrArray) launches = g_ptr_array_new();
-	g_autoptr(GPtrArray) symbols = g_ptr_array_new();
-	struct gathered gathered = {launches, symbols, false};
-	int result = streams_read(trace, part, &(struct loaded){definitions, stacks}, error);
+	struct gathered gathered = {launches, false};
+	int result = streams_read(trace, part, &(struct loaded){.definitions = definitions, .stacks = stacks}, error);
 
 	if (result < 0)
 		return result;
@@ -249,7 +257,6 @@ int part_definitions_load(struct tracerun_trace *trace, struct part *part, struc
 	stacks_apply(trace, part, stacks);
 	if (limit_passed(trace, part))
 		return fail(error, -E2BIG, "%s: has more than the limit of %s", part->path, limit_passed(trace, part));
-	names_apply(trace, symbols);
 	launches_follow(trace, part, launches);
 	if (part->collected && !gathered.index_is_whole)
 		trace_warn(trace, SEVERITY_DAMAGED, NULL,

@@ -40,31 +40,25 @@ static struct site *site_at(struct tracerun_trace *trace, uint32_t id)
 	return &g_array_index(trace->sites, struct site, id);
 }
 
-void names_apply(struct tracerun_trace *trace, const GPtrArray *symbols)
+void name_define(struct tracerun_trace *trace, struct naming *naming, const struct definition *definition)
 {
-	uint32_t module = 0, being_named = 0;
+	const union definition_fields *as = &definition->as;
 
-	for (guint i = 0; i < symbols->len; i++) {
-		const struct definition *definition = symbols->pdata[i];
-		const union definition_fields *as = &definition->as;
+	if (definition->type == DEFINITION_symbol_module) {
+		*naming = (struct naming){.module = module_unify(trace, text_keep(trace, as->symbol_module.path),
+								 text_keep(trace, as->symbol_module.build_id))};
+	} else if (definition->type == DEFINITION_symbol_variable) {
+		variable_name_set(trace, variable_unify(trace, naming->module, as->symbol_variable.offset),
+				  as->symbol_variable.name, as->symbol_variable.displacement);
+	} else {
+		uint32_t site = site_unify(trace, naming->module, as->symbol_frame.offset);
 
-		if (definition->type == DEFINITION_symbol_module) {
-			module = module_unify(trace, as->symbol_module.path, as->symbol_module.build_id);
-			being_named = 0;
-		} else if (definition->type == DEFINITION_symbol_variable) {
-			variable_name_set(trace, variable_unify(trace, module, as->symbol_variable.offset),
-					  as->symbol_variable.name, as->symbol_variable.displacement);
-		} else {
-			uint32_t site = site_unify(trace, module, as->symbol_frame.offset);
-
-			/* Several parts may name one site. The first does. */
-			if (site != being_named && site_at(trace, site)->public.frames)
-				continue;
-			being_named = site;
+		/* Several parts may name one site. The first does. */
+		naming->site = site == naming->site || !site_at(trace, site)->public.frames ? site : 0;
+		if (naming->site)
 			frame_append(trace, site_at(trace, site),
 				     (struct tracerun_frame){as->symbol_frame.function, as->symbol_frame.file,
 							     as->symbol_frame.line});
-		}
 	}
 }
 

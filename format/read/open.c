@@ -8,37 +8,6 @@ const char *text_keep(struct tracerun_trace *trace, const char *text)
 	return g_string_chunk_insert_const(trace->texts, text);
 }
 
-static void part_free(void *data)
-{
-	struct part *part = data;
-
-	descriptor_close(&part->ring_lock);
-	g_clear_pointer(&part->changes, g_array_unref);
-	g_array_unref(part->gaps);
-	g_array_unref(part->files);
-	g_array_unref(part->blocks);
-	g_array_unref(part->streams);
-	g_ptr_array_unref(part->id_pages);
-	g_hash_table_unref(part->distant_id_pages);
-	g_free(part->path);
-	g_free(part);
-}
-
-static struct part *part_new(const char *trace_path, const char *name)
-{
-	struct part *part = g_new0(struct part, 1);
-
-	part->path = g_build_filename(trace_path, name, NULL);
-	part->ring_lock = -1;
-	part->gaps = g_array_new(false, false, sizeof(struct tracerun_gap));
-	part->files = g_array_new(false, false, sizeof(struct stored_file));
-	part->blocks = g_array_new(false, false, sizeof(struct stored_block));
-	part->streams = g_array_new(false, false, sizeof(struct stream));
-	part->id_pages = g_ptr_array_new_with_free_func(g_free);
-	part->distant_id_pages = number_table_new(g_free);
-	return part;
-}
-
 static struct tracerun_trace *trace_new(const char *path)
 {
 	struct tracerun_trace *trace = g_new0(struct tracerun_trace, 1);
@@ -46,7 +15,6 @@ static struct tracerun_trace *trace_new(const char *path)
 	trace->texts = g_string_chunk_new(16 << 10);
 	trace->header = (struct tracerun_header){.path = text_keep(trace, path), .complete = true};
 	trace->buffer_size = DEFAULT_BUFFER_SIZE;
-	trace->parts = g_ptr_array_new_with_free_func(part_free);
 	trace->schemas = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	trace->processes = g_ptr_array_new_with_free_func(process_free);
 	trace->threads = g_ptr_array_new_with_free_func(g_free);
@@ -70,6 +38,7 @@ void tracerun_close(struct tracerun_trace *trace)
 	g_hash_table_unref(trace->warning_groups);
 	g_ptr_array_unref(trace->warnings);
 	g_mutex_clear(&trace->warnings_lock);
+	clocks_free(trace);
 	communicators_free(trace->communicators);
 	stacks_free(trace);
 	g_hash_table_unref(trace->region_ids);
@@ -82,51 +51,6 @@ void tracerun_close(struct tracerun_trace *trace)
 	g_ptr_array_unref(trace->parts);
 	g_string_chunk_free(trace->texts);
 	g_free(trace);
-}
-
-static void part_add(struct tracerun_trace *trace, struct part *part)
-{
-	const struct part *first = trace->parts->len ? trace->parts->pdata[0] : part;
-
-	if (*first->header.job && *part->header.job && strcmp(first->header.job, part->header.job) != 0)
-		trace_warn(trace, SEVERITY_INCOMPLETE, "jobs", "%s: is from another MPI job than %s", part->path,
-			   first->path);
-	g_ptr_array_add(trace->parts, part);
-}
-
-static int parts_open(struct tracerun_trace *trace, const char *only_part, struct tracerun_error *error)
-{
-	const char *path = trace->header.path;
-	g_autoptr(GPtrArray) names = only_part ? g_ptr_array_new() : directory_list(path);
-	struct tracerun_error part_error;
-	int result = 0;
-
-	if (!names)
-		return fail(error, -errno, "%s: %s", path,
-			    errno == ENOTDIR ? "a trace is a directory" : g_strerror(errno));
-	if (only_part)
-		g_ptr_array_add(names, (char *)only_part);
-	if (names->len > PARTS_LIMIT)
-		return fail(error, -E2BIG, "%s: has more than the limit of %d parts", path, PARTS_LIMIT);
-	for (guint i = 0; i < names->len; i++) {
-		if (!g_str_has_suffix(names->pdata[i], PART_SUFFIX))
-			continue;
-
-		struct part *part = part_new(path, names->pdata[i]);
-		int read = part_header_read(trace, part, &part_error);
-
-		if (read == 0) {
-			part_add(trace, part);
-			continue;
-		}
-		trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s", part_error.message);
-		result = fail(error, read, "%s", part_error.message);
-		part_free(part);
-	}
-	if (trace->parts->len)
-		return 0;
-	return result ? result
-		      : fail(error, -EINVAL, "%s: not a tracerun trace: it has no *" PART_SUFFIX " directory", path);
 }
 
 int trace_open(struct tracerun_trace **out, const char *path, const char *only_part, struct tracerun_error *error)
@@ -172,12 +96,15 @@ static int trace_load(struct tracerun_trace *trace, struct tracerun_error *error
 	timelines_build(trace);
 	timelines_rebase(trace);
 	processes_arrange(trace);
-	losses_report(trace);
 	names_complete(trace);
 	trace->header.stacks = trace->stacks->len - 1;
 	trace->header.sites = trace->sites->len - 1;
 	trace->header.regions = trace->regions->len - 1;
-	return 0;
+
+	int result = clocks_align(trace, error);
+
+	losses_report(trace);
+	return result;
 }
 
 int tracerun_init_processes(struct tracerun_trace *trace, struct tracerun_error *error)

@@ -46,6 +46,7 @@ void process_free(void *data)
 	g_string_free(process->command, true);
 	g_ptr_array_unref(process->threads);
 	g_array_unref(process->resident);
+	g_array_unref(process->stored_resident);
 	g_hash_table_unref(process->thread_names);
 	g_hash_table_unref(process->variables);
 	g_free(process);
@@ -67,6 +68,7 @@ struct process *process_of(struct tracerun_trace *trace, struct part *part, uint
 		.command = g_string_new(NULL),
 		.threads = g_ptr_array_new(),
 		.resident = g_array_new(false, false, sizeof(struct tracerun_resident)),
+		.stored_resident = g_array_new(false, false, sizeof(struct tracerun_resident)),
 		.thread_names = number_table_new((GDestroyNotify)g_array_unref),
 		.variables = number_table_new((GDestroyNotify)g_array_unref),
 	};
@@ -118,7 +120,7 @@ void process_describe(struct tracerun_trace *trace, struct part *part, const str
 		struct tracerun_resident sample = {definition->time, as->resident.bytes, as->resident.anonymous_bytes,
 						   as->resident.shared_bytes};
 
-		g_array_append_val(process->resident, sample);
+		g_array_append_val(process->stored_resident, sample);
 	} else if (definition->type == DEFINITION_exited) {
 		public->ending = TRACERUN_ENDING_EXIT;
 	} else if (definition->type == DEFINITION_warning) {
@@ -148,22 +150,17 @@ static void stream_attach(struct tracerun_trace *trace, struct stream *stream, G
 	const struct block_owner *owner = &stream->blocks->info.owner;
 	struct tracerun_thread *thread = g_hash_table_lookup(threads, NUMBER_KEY(owner->thread));
 
-	stream->begin_ns = timeline_ns(&stream->part->timeline, stream->blocks->info.first_time);
-	stream->end_ns = timeline_ns(&stream->part->timeline, stream->blocks[stream->block_count - 1].info.last_time);
-	stream->end_ns = MAX(stream->end_ns, stream->begin_ns);
 	if (!thread) {
 		struct process *process = process_of(trace, stream->part, owner->process);
 
 		thread = g_new(struct tracerun_thread, 1);
 		*thread = (struct tracerun_thread){
-			.tid = (int32_t)owner->tid, .process = &process->public, .begin_ns = UINT64_MAX};
+			.tid = (int32_t)owner->tid, .process = &process->public};
 		g_hash_table_insert(threads, NUMBER_KEY(owner->thread), thread);
 		g_ptr_array_add(process->threads, thread);
 	}
 	((struct process *)thread->process)->is_recording |=
 		stream->part->running && stream->blocks[stream->block_count - 1].file == IN_SPOOL;
-	thread->begin_ns = MIN(thread->begin_ns, stream->begin_ns);
-	thread->end_ns = MAX(thread->end_ns, stream->end_ns);
 	for (size_t i = 0; i < stream->block_count; i++)
 		thread->events += stream->blocks[i].info.extent.count;
 	stream->thread = thread;
@@ -212,60 +209,18 @@ static void threads_name(const struct process *process)
 	}
 }
 
-/* A process that hangs writes nothing, so its last event does not say how long it lived. */
-static uint64_t last_seen_ns(const struct tracerun_trace *trace, const struct process *process)
-{
-	const struct tracerun_process *public = &process->public;
-	int64_t now_ns = (int64_t)(g_get_real_time() * 1000ULL - trace->header.start_realtime_ns);
-
-	if (public->ending == TRACERUN_ENDING_SIGNAL)
-		return timeline_ns(&process->part->timeline, process->ending_time);
-	if (public->ending != TRACERUN_ENDING_UNKNOWN)
-		return 0;
-	if (process->is_recording)
-		return MAX(now_ns, 0);
-	return public->resident_count ? public->resident[public->resident_count - 1].time_ns : 0;
-}
-
-static int resident_order(const void *a, const void *b)
-{
-	return ORDER(((const struct tracerun_resident *)a)->time_ns, ((const struct tracerun_resident *)b)->time_ns);
-}
-
-static void process_sum_up(const struct tracerun_trace *trace, struct process *process)
+static void process_sum_up(struct process *process)
 {
 	struct tracerun_process *public = &process->public;
-	const struct timeline *timeline = &process->part->timeline;
 
 	g_ptr_array_sort(process->threads, thread_order);
 	threads_name(process);
 	public->threads = (const struct tracerun_thread *const *)process->threads->pdata;
 	public->thread_count = process->threads->len;
-	public->gaps = (const struct tracerun_gap *)process->part->gaps->data;
-	public->gap_count = process->part->gaps->len;
-	public->resident = (const struct tracerun_resident *)process->resident->data;
-	public->resident_count = process->resident->len;
-	for (guint i = 0; i < process->resident->len; i++) {
-		uint64_t *time = &g_array_index(process->resident, struct tracerun_resident, i).time_ns;
-
-		*time = timeline_ns(timeline, *time);
-	}
-	g_array_sort(process->resident, resident_order);
-	public->command =
-		process->command->len || !public->forked_from ? process->command->str : public->forked_from->command;
-	public->fork_ns = public->forked_from ? timeline_ns(timeline, process->fork_time) : 0;
-	public->begin_ns =
-		public->thread_count ? public->threads[0]->begin_ns : timeline_ns(timeline, process->begin_time);
-	public->end_ns = last_seen_ns(trace, process);
-	public->end_ns = MAX(public->end_ns, public->begin_ns);
-	if (!public->pid && public->thread_count)
-	public->pid = public->threads[0]->tid;
-	if (!public->command)
-	public->command = "";
-	for (uint32_t i = 0; i < public->thread_count; i++) {
+	public->command = process->command->len || !public->forked_from ? process->command->str : public->forked_from->command ?: "";
+	public->pid = public->pid ?: public->thread_count ? public->threads[0]->tid : 0;
+	for (uint32_t i = 0; i < public->thread_count; i++)
 		public->events += public->threads[i]->events;
-		public->end_ns = MAX(public->end_ns, public->threads[i]->end_ns);
-	}
 }
 
 static int process_order(const void *left, const void *right)
@@ -276,6 +231,16 @@ static int process_order(const void *left, const void *right)
 	return ORDER(a->rank, b->rank) ?: ORDER(a->begin_ns, b->begin_ns);
 }
 
+/* One launcher may run several jobs in turn, but two launchers with the same rank were in different runs. */
+static void rank_clash_check(struct tracerun_trace *trace, const struct process *one, const struct process *other)
+{
+	if (one->part == other->part)
+		return;
+	trace->has_clash = true;
+	trace_warn(trace, SEVERITY_INCOMPLETE, "clash", "%s and %s both hold rank %d, so they are from different runs",
+		   one->part->path, other->part->path, one->public.rank);
+}
+
 static void ranks_check(struct tracerun_trace *trace)
 {
 	int32_t found = 0, expected = 0, last = -1, first_missing = -1;
@@ -283,6 +248,8 @@ static void ranks_check(struct tracerun_trace *trace)
 	for (guint i = 0; i < trace->processes->len; i++) {
 		const struct tracerun_process *process = trace->processes->pdata[i];
 
+		if (process->rank >= 0 && process->rank == last)
+			rank_clash_check(trace, trace->processes->pdata[i - 1], trace->processes->pdata[i]);
 		if (process->rank > last + 1 && first_missing < 0)
 			first_missing = last + 1;
 		found += process->rank > last;
@@ -301,12 +268,11 @@ void processes_arrange(struct tracerun_trace *trace)
 	g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
 
 	event_streams_visit(trace, stream_attach);
-	for (guint i = 0; i < trace->parts->len; i++) {
-		gaps_build(trace->parts->pdata[i]);
+	for (guint i = 0; i < trace->parts->len; i++)
 		header->overwritten_events += ((struct part *)trace->parts->pdata[i])->overwritten.count;
-	}
+	lifetimes_assign(trace);
 	for (guint i = 0; i < trace->processes->len; i++)
-		process_sum_up(trace, trace->processes->pdata[i]);
+		process_sum_up(trace->processes->pdata[i]);
 	g_ptr_array_sort(trace->processes, process_order);
 	for (guint i = 0; i < trace->processes->len; i++) {
 		struct process *process = trace->processes->pdata[i];
@@ -320,7 +286,6 @@ void processes_arrange(struct tracerun_trace *trace)
 			g_ptr_array_add(trace->threads, process->threads->pdata[j]);
 		}
 		header->events += process->public.events;
-		header->duration_ns = MAX(header->duration_ns, process->public.end_ns);
 	}
 	event_streams_visit(trace, stream_bind);
 	ranks_check(trace);

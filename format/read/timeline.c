@@ -1,6 +1,6 @@
 /*
  * Puts all parts on one time axis. Parts that read the same counter share one conversion, so their events keep their
- * exact order. Between counters only CLOCK_REALTIME says how they relate.
+ * exact order. Between counters CLOCK_REALTIME says how they relate, until clocks.c knows better.
  */
 #include "format/read/trace.h"
 
@@ -66,25 +66,27 @@ static void counter_convert(const GPtrArray *parts, uint64_t start_realtime_ns)
 
 void timelines_build(struct tracerun_trace *trace)
 {
-	g_autoptr(GHashTable) counters =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) domain_of_counter = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) domains = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 	uint64_t start = 0;
-	GHashTableIter each;
-	void *parts;
 
 	for (guint i = 0; i < trace->parts->len; i++) {
 		struct part *part = trace->parts->pdata[i];
 		g_autofree char *name = counter_name(part);
 
-		if (!g_hash_table_contains(counters, name))
-			g_hash_table_insert(counters, g_strdup(name), g_ptr_array_new());
-		g_ptr_array_add(g_hash_table_lookup(counters, name), part);
+		if (!g_hash_table_contains(domain_of_counter, name)) {
+			g_hash_table_insert(domain_of_counter, g_strdup(name), GUINT_TO_POINTER(domains->len));
+			g_ptr_array_add(domains, g_ptr_array_new());
+		}
+		part->domain = GPOINTER_TO_UINT(g_hash_table_lookup(domain_of_counter, name));
+		g_ptr_array_add(domains->pdata[part->domain], part);
 		if (part->first_anchor.ticks && (!start || part->first_anchor.realtime_ns < start))
 			start = part->first_anchor.realtime_ns;
 	}
 	trace->header.start_realtime_ns = start;
-	for (g_hash_table_iter_init(&each, counters); g_hash_table_iter_next(&each, NULL, &parts);)
-		counter_convert(parts, start);
+	trace->domains = domains->len;
+	for (guint i = 0; i < domains->len; i++)
+		counter_convert(domains->pdata[i], start);
 }
 
 static int64_t part_begin_ns(const struct part *part)

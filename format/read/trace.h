@@ -70,6 +70,8 @@ struct part {
 	size_t id_page_count;
 	struct clock_anchor first_anchor, last_anchor;
 	struct timeline timeline;
+	uint32_t domain; /* the same in parts that read the same counter */
+	int64_t clock_offset_ns;
 	struct {
 		uint64_t count, first_time;
 	} losses[LOSS_CAUSES];
@@ -109,7 +111,7 @@ struct process {
 	bool is_recording;			     /* it has a block in a spool that is in use */
 	GString *command;
 	GPtrArray *threads;
-	GArray *resident;	  /* its times are ticks until the process is summed up */
+	GArray *resident, *stored_resident; /* the latter's times are ticks */
 	GHashTable *thread_names; /* tid to a GArray of names */
 	GHashTable *variables;	  /* address to a GArray of variables */
 };
@@ -126,6 +128,10 @@ struct tracerun_trace {
 
 	GPtrArray *parts;
 	unsigned ring_locks;
+	bool has_clash; /* its parts are not one run */
+	uint32_t domains;
+	struct correction *corrections; /* by domain; null unless ranks ran in several */
+	uint64_t broken_bounds;		/* that aligning the clocks left */
 	GHashTable *schemas; /* text to struct stored_schema */
 	GStringChunk *texts;
 	GPtrArray *processes, *threads;
@@ -147,6 +153,10 @@ struct tracerun_trace {
 /* open.c. With `only_part`, the name of one part, the others are left out. */
 int trace_open(struct tracerun_trace **out, const char *path, const char *only_part, struct tracerun_error *error);
 const char *text_keep(struct tracerun_trace *trace, const char *text);
+
+/* parts.c. The names are relative to `path`; null, with errno set, if that cannot be listed. */
+GPtrArray *part_names_list(const char *path, bool descend);
+int parts_open(struct tracerun_trace *trace, const char *only_part, struct tracerun_error *error);
 
 /* header.c */
 int part_header_read(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error);
@@ -229,8 +239,11 @@ void stacks_reserve(struct tracerun_trace *trace, size_t more);
 uint32_t stack_unify(struct tracerun_trace *trace, uint32_t caller, uint32_t site);
 struct variable_name *variable_unify(struct tracerun_trace *trace, uint32_t module, uint64_t offset);
 
-/* naming.c. `symbols` are the part's symbol_* definitions, in order. */
-void names_apply(struct tracerun_trace *trace, const GPtrArray *symbols);
+/* naming.c. A symbol_* definition continues those before it. */
+struct naming {
+	uint32_t module, site;
+};
+void name_define(struct tracerun_trace *trace, struct naming *naming, const struct definition *definition);
 /* Looks up what no part had stored. */
 void names_complete(struct tracerun_trace *trace);
 
@@ -251,6 +264,13 @@ void timelines_build(struct tracerun_trace *trace);
 /* Moves the axis so that it begins with the earliest anchor or event. */
 void timelines_rebase(struct tracerun_trace *trace);
 
+/* clocks.c */
+int clocks_align(struct tracerun_trace *trace, struct tracerun_error *error);
+void clocks_free(struct tracerun_trace *trace);
+
+/* lifetimes.c */
+void lifetimes_assign(struct tracerun_trace *trace);
+
 /* correction.c */
 int64_t correction_apply(const struct correction *correction, int64_t ns);
 
@@ -258,7 +278,7 @@ ALWAYS_INLINE int64_t timeline_signed_ns(const struct timeline *timeline, uint64
 {
 	int64_t ns = (int64_t)((uint64_t)((unsigned __int128)ticks * timeline->rate >> 32) + timeline->offset_ns);
 
-	return ns;
+	return unlikely(timeline->correction) ? correction_apply(timeline->correction, ns) : ns;
 }
 
 ALWAYS_INLINE uint64_t timeline_ns(const struct timeline *timeline, uint64_t ticks)

@@ -1,0 +1,99 @@
+/* When streams, threads and processes began and ended. This is done anew whenever the timelines change. */
+#include "format/read/trace.h"
+
+static void stream_date(struct stream *stream)
+{
+	const struct timeline *timeline = &stream->part->timeline;
+	uint64_t end_ns = timeline_ns(timeline, stream->blocks[stream->block_count - 1].info.last_time);
+
+	stream->begin_ns = timeline_ns(timeline, stream->blocks->info.first_time);
+	stream->end_ns = MAX(end_ns, stream->begin_ns);
+	stream->thread->begin_ns = MIN(stream->thread->begin_ns, stream->begin_ns);
+	stream->thread->end_ns = MAX(stream->thread->end_ns, stream->end_ns);
+}
+
+static void part_date(struct part *part)
+{
+	struct stream *streams = (struct stream *)part->streams->data;
+
+	for (guint i = 0; i < part->streams->len; i++) {
+		if (streams[i].thread) {
+			streams[i].thread->begin_ns = UINT64_MAX;
+			streams[i].thread->end_ns = 0;
+		}
+	}
+	for (guint i = 0; i < part->streams->len; i++)
+		if (streams[i].thread)
+			stream_date(&streams[i]);
+	gaps_build(part);
+}
+
+static int resident_order(const void *a, const void *b)
+{
+	return ORDER(((const struct tracerun_resident *)a)->time_ns, ((const struct tracerun_resident *)b)->time_ns);
+}
+
+static void samples_date(struct process *process)
+{
+	g_array_set_size(process->resident, 0);
+	for (guint i = 0; i < process->stored_resident->len; i++) {
+		struct tracerun_resident sample = g_array_index(process->stored_resident, struct tracerun_resident, i);
+
+		sample.time_ns = timeline_ns(&process->part->timeline, sample.time_ns);
+		g_array_append_val(process->resident, sample);
+	}
+	g_array_sort(process->resident, resident_order);
+	process->public.resident = (const struct tracerun_resident *)process->resident->data;
+	process->public.resident_count = process->resident->len;
+}
+
+/* A process that hangs writes nothing, so its last event does not say how long it lived. */
+static uint64_t last_seen_ns(const struct tracerun_trace *trace, const struct process *process)
+{
+	const struct tracerun_process *public = &process->public;
+
+	if (public->ending == TRACERUN_ENDING_SIGNAL)
+		return timeline_ns(&process->part->timeline, process->ending_time);
+	if (public->ending != TRACERUN_ENDING_UNKNOWN)
+		return 0;
+
+	int64_t now_ns = (int64_t)(g_get_real_time() * 1000ULL - trace->header.start_realtime_ns);
+
+	if (process->is_recording)
+		return MAX(now_ns, 0);
+	return public->resident_count ? public->resident[public->resident_count - 1].time_ns : 0;
+}
+
+static void process_date(const struct tracerun_trace *trace, struct process *process)
+{
+	struct tracerun_process *public = &process->public;
+	const struct part *part = process->part;
+
+	samples_date(process);
+	public->gaps = (const struct tracerun_gap *)part->gaps->data;
+	public->gap_count = part->gaps->len;
+	public->clock_offset_ns = part->clock_offset_ns;
+	public->fork_ns = public->forked_from ? timeline_ns(&part->timeline, process->fork_time) : 0;
+	public->begin_ns = process->threads->len ? UINT64_MAX : timeline_ns(&part->timeline, process->begin_time);
+	public->end_ns = last_seen_ns(trace, process);
+	for (guint i = 0; i < process->threads->len; i++) {
+		const struct tracerun_thread *thread = process->threads->pdata[i];
+
+		public->begin_ns = MIN(public->begin_ns, thread->begin_ns);
+		public->end_ns = MAX(public->end_ns, thread->end_ns);
+	}
+	public->end_ns = MAX(public->end_ns, public->begin_ns);
+}
+
+void lifetimes_assign(struct tracerun_trace *trace)
+{
+	trace->header.duration_ns = 0;
+	for (guint i = 0; i < trace->parts->len; i++)
+		part_date(trace->parts->pdata[i]);
+	for (guint i = 0; i < trace->processes->len; i++) {
+		struct process *process = trace->processes->pdata[i];
+
+		process_date(trace, process);
+		trace->header.duration_ns = MAX(trace->header.duration_ns, process->public.end_ns);
+	}
+}
