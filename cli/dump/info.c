@@ -77,7 +77,9 @@ static void process_append(GString *out, const struct tracerun_process *process)
 		g_string_append_printf(out, " (%s)", g_strsignal(process->signal));
 	if (process->clock_offset_ns)
 		g_string_append_printf(out, "\n  clock set %s by %s", process->clock_offset_ns < 0 ? "back" : "forward",
-				       human_time(process->clock_offset_ns < 0 ? -(uint64_t)process->clock_offset_ns : (uint64_t)process->clock_offset_ns).text);
+				       human_time(process->clock_offset_ns < 0 ? -(uint64_t)process->clock_offset_ns
+									       : (uint64_t)process->clock_offset_ns)
+					       .text);
 	for (uint32_t i = 0; i < process->gap_count; i++)
 		gap_append(g_string_append(out, "\n  "), &process->gaps[i]);
 	g_string_append_c(out, '\n');
@@ -168,7 +170,8 @@ static json_t *process_json(const struct tracerun_process *process)
 			 json_text(process->host), "executable", json_text(process->executable), "events",
 			 (json_int_t)process->events, "begin_ns", (json_int_t)process->begin_ns, "end_ns",
 			 (json_int_t)process->end_ns, "ending", endings[process->ending], "signal",
-			 process->signal ? json_integer(process->signal) : json_null(), "gaps", gaps_json(process), "clock_offset_ns", (json_int_t)process->clock_offset_ns);
+			 process->signal ? json_integer(process->signal) : json_null(), "gaps", gaps_json(process),
+			 "clock_offset_ns", (json_int_t)process->clock_offset_ns);
 }
 
 void info_print_json(struct tracerun_trace *trace)

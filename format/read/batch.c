@@ -66,8 +66,7 @@ bool batch_decode(struct batch *batch, struct decoder *restrict decoder, const s
 	uint32_t records = batch->records;
 
 	for (; records && event < full; records--) {
-		const uint8_t *in =
-			likely(part->is_native) ? fields_take(decoder, part, event) : NULL;
+		const uint8_t *in = likely(part->is_native) ? fields_take(decoder, part, event) : NULL;
 
 		if (likely(in)) {
 			uint64_t delta;

@@ -81,11 +81,13 @@ static void collective_note(const struct half *members, size_t count, void *boun
 
 		if (member_gives(member, flow) && (!last || member->start.begin_ns > last->start.begin_ns))
 			last = member;
-		if (member_gives(member, flow) && (!giver || (ORDER(domain, part_of(bounds, giver)->domain)
-							      ?: ORDER(giver->start.begin_ns, member->start.begin_ns)) < 0))
+		if (member_gives(member, flow) &&
+		    (!giver || (ORDER(domain, part_of(bounds, giver)->domain)
+					?: ORDER(giver->start.begin_ns, member->start.begin_ns)) < 0))
 			giver = member;
-		if (member_takes(member, flow) && (!taker || (ORDER(domain, part_of(bounds, taker)->domain)
-							      ?: ORDER(member->end.end_ns, taker->end.end_ns)) < 0))
+		if (member_takes(member, flow) &&
+		    (!taker || (ORDER(domain, part_of(bounds, taker)->domain)
+					?: ORDER(member->end.end_ns, taker->end.end_ns)) < 0))
 			taker = member;
 	}
 	for (const struct half *member = members; giver && taker && member < members + count; member++) {
@@ -135,7 +137,8 @@ int bounds_visit(struct bounds *bounds, void (*visit)(const struct bound *, size
 		bounds->is_whole = true;
 		g_array_set_size(bounds->batch, 0);
 		result = tracerun_cursor_open(&cursor, bounds->trace,
-					      TRACERUN_OPTIONS(.types = halves_event_types, .keep_thread = is_ranks), error)
+					      TRACERUN_OPTIONS(.types = halves_event_types, .keep_thread = is_ranks),
+					      error)
 				 ?: events_match(bounds, cursor, error);
 		tracerun_cursor_close(cursor);
 	}

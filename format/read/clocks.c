@@ -149,12 +149,14 @@ int clocks_align(struct tracerun_trace *trace, struct tracerun_error *error)
 		alignment_remember(trace, offsets);
 		if (trace->header.damaged)
 			trace_warn(trace, SEVERITY_NOTE, NULL,
-				   "because of the damage, times on different hosts agree only as well as their clocks did");
+				   "because of the damage, times on different hosts agree only as well as their clocks "
+				   "did");
 	}
 	corrections_install(trace, offsets);
 	if (trace->broken_bounds)
 		trace_warn(trace, SEVERITY_NOTE, NULL,
-			   "the hosts' clocks could not be reconciled; some messages may seem to arrive before they were sent");
+			   "the hosts' clocks could not be reconciled; some messages may seem to arrive before they "
+			   "were sent");
 	return 0;
 }
 

@@ -28,12 +28,13 @@ struct delay {
 	uint32_t from, to;
 	int64_t ns;
 };
-/* Moves the offsets so that every delay is positive, if that can be. Domain 0 stays, and others move only if need be. */
+/* Moves the offsets so that every delay is positive, if that can be. Domain 0 stays, and others move only if need be.
+ */
 void offsets_solve(int64_t *offsets, uint32_t domains, const struct delay *delays, size_t count);
 
 /* correction.c */
 enum { KNOTS = 31, DRIFT_SHIFT = 11 }; /* no clock is taken to drift by more than 1 in 2^11 */
-#define CORRECTION_LIMIT (1LL << 56) /* of the times and corrections that are handled; over two years */
+#define CORRECTION_LIMIT (1LL << 56)   /* of the times and corrections that are handled; over two years */
 
 /* Never runs backwards, so a domain's own events keep their order. */
 struct correction {
@@ -54,6 +55,7 @@ uint64_t corrections_repair(struct correction *corrections, uint32_t domains, co
 /* drift.c. Sets the knots, unless all bounds hold. They lie from `first_ns` to `last_ns`. Returns 1 if it did. */
 int drift_estimate(struct bounds *bounds, int64_t first_ns, int64_t last_ns, struct tracerun_error *error);
 
-/* remembered.c. Aligning reads the whole trace, so its result is kept in the trace's directory if that can be written. */
+/* remembered.c. Aligning reads the whole trace, so its result is kept in the trace's directory if that can be written.
+ */
 bool alignment_recall(struct tracerun_trace *trace, int64_t *offsets);
 void alignment_remember(const struct tracerun_trace *trace, const int64_t *offsets);

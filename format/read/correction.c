@@ -112,7 +112,8 @@ uint64_t corrections_repair(struct correction *corrections, uint32_t domains, co
 
 		drifted[i] = (struct bound){bounds[i].from, bounds[i].to, correction_drift(from, bounds[i].sent_ns),
 					    correction_drift(to, bounds[i].received_ns)};
-		broken += jumps_apply(to->jumps, drifted[i].received_ns) <= jumps_apply(from->jumps, drifted[i].sent_ns);
+		broken +=
+			jumps_apply(to->jumps, drifted[i].received_ns) <= jumps_apply(from->jumps, drifted[i].sent_ns);
 	}
 	if (!broken)
 		return 0;

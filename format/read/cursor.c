@@ -28,11 +28,17 @@ struct tracerun_cursor {
 
 /* With a coarse clock, what hands something over can share a tick with what takes it. It goes first. */
 static const bool hands_over[SCHEMA_TYPES] = {
-	[TRACERUN_EVENT_free] = true,	       [TRACERUN_EVENT_lock_release] = true,
-	[TRACERUN_EVENT_cond_signal] = true,   [TRACERUN_EVENT_cond_broadcast] = true,
-	[TRACERUN_EVENT_sem_post] = true,      [TRACERUN_EVENT_barrier_wait] = true,
-	[TRACERUN_EVENT_thread_create] = true, [TRACERUN_EVENT_thread_end] = true,
-	[TRACERUN_EVENT_process_fork] = true, [TRACERUN_EVENT_mpi_send] = true, [TRACERUN_EVENT_mpi_send_request] = true,
+	[TRACERUN_EVENT_free] = true,
+	[TRACERUN_EVENT_lock_release] = true,
+	[TRACERUN_EVENT_cond_signal] = true,
+	[TRACERUN_EVENT_cond_broadcast] = true,
+	[TRACERUN_EVENT_sem_post] = true,
+	[TRACERUN_EVENT_barrier_wait] = true,
+	[TRACERUN_EVENT_thread_create] = true,
+	[TRACERUN_EVENT_thread_end] = true,
+	[TRACERUN_EVENT_process_fork] = true,
+	[TRACERUN_EVENT_mpi_send] = true,
+	[TRACERUN_EVENT_mpi_send_request] = true,
 };
 
 static uint64_t event_key(const struct tracerun_cursor *cursor, const struct tracerun_event *event)

@@ -32,8 +32,10 @@ const char *tracerun_string(const struct tracerun_trace *trace, uint64_t id)
 
 static uint32_t region_unify(struct tracerun_trace *trace, const struct definition_region *stored)
 {
-	struct tracerun_region region = {stored->name, stored->paradigm, stored->role, 0, *stored->domain ? stored->domain : NULL};
-	g_autofree char *key = g_strdup_printf("%u %u %zu %s%s", region.paradigm, region.role, strlen(stored->domain), stored->domain, region.name);
+	struct tracerun_region region = {stored->name, stored->paradigm, stored->role, 0,
+					 *stored->domain ? stored->domain : NULL};
+	g_autofree char *key = g_strdup_printf("%u %u %zu %s%s", region.paradigm, region.role, strlen(stored->domain),
+					       stored->domain, region.name);
 	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->region_ids, key));
 
 	if (!id) {
@@ -67,7 +69,8 @@ static void definition_keep(struct tracerun_trace *trace, struct loaded *loaded,
 	}
 	loaded->count++;
 	loaded->is_naming |= definition->type == DEFINITION_symbol_module;
-	if (definition->type == DEFINITION_symbol_frame || definition->type == DEFINITION_symbol_variable || definition->type == DEFINITION_symbol_module) {
+	if (definition->type == DEFINITION_symbol_frame || definition->type == DEFINITION_symbol_variable ||
+	    definition->type == DEFINITION_symbol_module) {
 		if (loaded->is_naming)
 			name_define(trace, &loaded->naming, definition);
 		return;
@@ -81,7 +84,8 @@ static void definition_keep(struct tracerun_trace *trace, struct loaded *loaded,
 static void block_read(struct tracerun_trace *trace, const struct part *part, const struct stored_block *block,
 		       struct loader *loader, struct loaded *loaded)
 {
-	if (!block->info.owner.sequence || block == (const void *)part->blocks->data || block[-1].info.owner.sequence + 1 != block->info.owner.sequence)
+	if (!block->info.owner.sequence || block == (const void *)part->blocks->data ||
+	    block[-1].info.owner.sequence + 1 != block->info.owner.sequence)
 		loaded->is_naming = false;
 	if (!block_load(trace, part, block, loader, false)) {
 		loaded->is_naming = false;
@@ -226,7 +230,8 @@ static void stacks_apply(struct tracerun_trace *trace, struct part *part, GArray
 {
 	guint sorted = 1; /* they all are, if one thread defined them */
 
-	while (sorted < stacks->len && g_array_index(stacks, struct stored_stack, sorted - 1).id < g_array_index(stacks, struct stored_stack, sorted).id)
+	while (sorted < stacks->len && g_array_index(stacks, struct stored_stack, sorted - 1).id <
+					       g_array_index(stacks, struct stored_stack, sorted).id)
 		sorted++;
 	if (sorted < stacks->len)
 		g_array_sort(stacks, stack_order);

@@ -68,8 +68,9 @@ static void knots_solve(struct tracerun_trace *trace, const struct survey *surve
 		for (guint i = 0; i < survey->routes->len; i++) {
 			const struct route *route = survey->routes->pdata[i];
 
-			delays[i] = (struct delay){route->from, route->to,
-						   route_delay_at(route, knot, survey->first_ns + (knot + 1) * survey->stretch_ns)};
+			delays[i] = (struct delay){
+				route->from, route->to,
+				route_delay_at(route, knot, survey->first_ns + (knot + 1) * survey->stretch_ns)};
 		}
 		offsets_solve(offsets, trace->domains, delays, survey->routes->len);
 		for (uint32_t i = 0; i < trace->domains; i++) {

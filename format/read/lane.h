@@ -27,13 +27,13 @@ struct mark {
 struct lane {
 	struct tracerun_event *event, *last; /* what is left of the batch, in the cursor's direction */
 	const struct stream *stream;
-	size_t block;		    /* the current one's index; past either end when done */
-	uint64_t low_ns, high_ns;   /* the events still to come are held within these, whatever the file says */
-	struct mark begin, end;	    /* of the window */
-	uint8_t *window;	    /* null until the block's first is cut */
-	struct decoder decoder;	    /* in the window */
-	struct mark *marks;	    /* in reverse: where each batch of the window begins */
-	uint32_t unread; /* records of the window */
+	size_t block;		  /* the current one's index; past either end when done */
+	uint64_t low_ns, high_ns; /* the events still to come are held within these, whatever the file says */
+	struct mark begin, end;	  /* of the window */
+	uint8_t *window;	  /* null until the block's first is cut */
+	struct decoder decoder;	  /* in the window */
+	struct mark *marks;	  /* in reverse: where each batch of the window begins */
+	uint32_t unread;	  /* records of the window */
 	struct tracerun_event batch[];
 };
 

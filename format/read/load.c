@@ -19,7 +19,9 @@ void loader_free(struct loader *loader)
 
 int loader_result(const struct loader *loader, const struct tracerun_trace *trace, struct tracerun_error *error)
 {
-	return loader->failure ? fail(error, loader->failure, "%s: cannot be read: %s", trace->header.path, g_strerror(-loader->failure)) : 0;
+	return loader->failure ? fail(error, loader->failure, "%s: cannot be read: %s", trace->header.path,
+				      g_strerror(-loader->failure))
+			       : 0;
 }
 
 struct decoder loader_decoder(const struct loader *loader, const struct stored_block *block)
@@ -143,7 +145,8 @@ bool block_load(struct tracerun_trace *trace, const struct part *part, const str
 			      : chunk_load(fd, block->offset, &block->info, loader, hashes_only);
 
 	if (!loaded && fd < 0)
-		trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s/%s: %s", part->path, file_name(part, block), g_strerror(-fd));
+		trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s/%s: %s", part->path, file_name(part, block),
+			   g_strerror(-fd));
 	else if (!loaded)
 		block_warn(trace, part, block);
 	return loaded;

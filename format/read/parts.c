@@ -60,15 +60,16 @@ static int part_add(struct tracerun_trace *trace, struct part *part, bool is_nes
 	bool is_stranger = strcmp(first->header.job, part->header.job) != 0;
 
 	if (twin && part->header.start.ticks) {
-		trace_warn(trace, SEVERITY_NOTE, "twins", "%s: is a copy of %s, and is left out", part->path, twin->path);
+		trace_warn(trace, SEVERITY_NOTE, "twins", "%s: is a copy of %s, and is left out", part->path,
+			   twin->path);
 		part_free(part);
 		return 0;
 	}
 	g_ptr_array_add(trace->parts, part);
 	g_hash_table_insert(seen, NUMBER_KEY(part->header.hash), part);
 	if (is_nested && part->header.hash && !*part->header.job)
-		return fail(error, -EINVAL, "%s: is not a trace, but holds some; name one, such as %.*s", trace->header.path,
-			    (int)(strrchr(part->path, '/') - part->path), part->path);
+		return fail(error, -EINVAL, "%s: is not a trace, but holds some; name one, such as %.*s",
+			    trace->header.path, (int)(strrchr(part->path, '/') - part->path), part->path);
 	if (!is_stranger || !*first->header.job || !*part->header.job)
 		return 0;
 	trace->has_clash = true;
@@ -91,7 +92,8 @@ int parts_open(struct tracerun_trace *trace, const char *only_part, struct trace
 	g_autoptr(GPtrArray) names = only_part ? g_ptr_array_new() : part_names_list(path, true);
 
 	if (!names)
-		return fail(error, -errno, "%s: %s", path, errno == ENOTDIR ? "a trace is a directory" : g_strerror(errno));
+		return fail(error, -errno, "%s: %s", path,
+			    errno == ENOTDIR ? "a trace is a directory" : g_strerror(errno));
 	if (only_part)
 		g_ptr_array_add(names, (char *)only_part);
 	if (names->len > PARTS_LIMIT)
@@ -104,7 +106,8 @@ int parts_open(struct tracerun_trace *trace, const char *only_part, struct trace
 			trace_warn(trace, SEVERITY_DAMAGED, NULL, "%s", part_error.message);
 			result = fail(error, read, "%s", part_error.message);
 			part_free(part);
-		} else if ((read = part_add(trace, part, !only_part && strchr(names->pdata[i], '/'), seen, error)) < 0) {
+		} else if ((read = part_add(trace, part, !only_part && strchr(names->pdata[i], '/'), seen, error)) <
+			   0) {
 			return read;
 		}
 	}

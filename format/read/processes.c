@@ -154,8 +154,7 @@ static void stream_attach(struct tracerun_trace *trace, struct stream *stream, G
 		struct process *process = process_of(trace, stream->part, owner->process);
 
 		thread = g_new(struct tracerun_thread, 1);
-		*thread = (struct tracerun_thread){
-			.tid = (int32_t)owner->tid, .process = &process->public};
+		*thread = (struct tracerun_thread){.tid = (int32_t)owner->tid, .process = &process->public};
 		g_hash_table_insert(threads, NUMBER_KEY(owner->thread), thread);
 		g_ptr_array_add(process->threads, thread);
 	}
@@ -220,7 +219,7 @@ static void process_sum_up(struct process *process)
 	public->command = process->command->len || !public->forked_from ? process->command->str : public->forked_from->command ?: "";
 	public->pid = public->pid ?: public->thread_count ? public->threads[0]->tid : 0;
 	for (uint32_t i = 0; i < public->thread_count; i++)
-		public->events += public->threads[i]->events;
+	public->events += public->threads[i]->events;
 }
 
 static int process_order(const void *left, const void *right)

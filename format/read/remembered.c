@@ -21,7 +21,8 @@ static uint64_t contents_hash(const struct tracerun_trace *trace, const void *by
 
 	for (guint i = 0; i < trace->parts->len; i++) {
 		const struct part *part = trace->parts->pdata[i];
-		uint64_t facts[] = {part->header.hash, part->blocks->len, part->last_anchor.ticks, trace->header.events};
+		uint64_t facts[] = {part->header.hash, part->blocks->len, part->last_anchor.ticks,
+				    trace->header.events};
 
 		seed = XXH3_64bits_withSeed(facts, sizeof(facts), seed);
 	}
@@ -89,7 +90,8 @@ void alignment_remember(const struct tracerun_trace *trace, const int64_t *offse
 	for (uint32_t i = 0; i < trace->domains; i++) {
 		const struct correction *correction = &trace->corrections[i];
 		const GArray *jumps = correction->jumps;
-		struct stored_domain stored = {offsets[i], correction->first_knot_ns, correction->knot_distance_ns, {0}, jumps->len};
+		struct stored_domain stored = {
+			offsets[i], correction->first_knot_ns, correction->knot_distance_ns, {0}, jumps->len};
 
 		memcpy(stored.knots, correction->knots, sizeof(stored.knots));
 		g_string_append_len(bytes, (const char *)&stored, sizeof(stored));

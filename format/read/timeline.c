@@ -58,7 +58,8 @@ static void counter_convert(const GPtrArray *parts, uint64_t start_realtime_ns)
 	struct timeline timeline = {.rate = rate_measure(parts, earliest)};
 
 	if (origin->ticks)
-		timeline.offset_ns = origin->realtime_ns - start_realtime_ns - timeline_signed_ns(&timeline, origin->ticks);
+		timeline.offset_ns =
+			origin->realtime_ns - start_realtime_ns - timeline_signed_ns(&timeline, origin->ticks);
 
 	for (guint i = 0; i < parts->len; i++)
 		((struct part *)parts->pdata[i])->timeline = timeline;

@@ -16,7 +16,7 @@ enum {
 	STACKS_LIMIT = 1 << 28,	     /* in a part, and distinct ones in the trace */
 	PROCESSES_LIMIT = 1 << 22,
 	ID_PAGES_LIMIT = 1 << 21, /* in a part */
-	MEMBERS_LIMIT = 1 << 26,     /* of all distinct MPI groups together; further groups read as empty */
+	MEMBERS_LIMIT = 1 << 26,  /* of all distinct MPI groups together; further groups read as empty */
 };
 
 struct stored_file {
@@ -112,8 +112,8 @@ struct process {
 	GString *command;
 	GPtrArray *threads;
 	GArray *resident, *stored_resident; /* the latter's times are ticks */
-	GHashTable *thread_names; /* tid to a GArray of names */
-	GHashTable *variables;	  /* address to a GArray of variables */
+	GHashTable *thread_names;	    /* tid to a GArray of names */
+	GHashTable *variables;		    /* address to a GArray of variables */
 };
 
 struct tracerun_trace {
@@ -132,7 +132,7 @@ struct tracerun_trace {
 	uint32_t domains;
 	struct correction *corrections; /* by domain; null unless ranks ran in several */
 	uint64_t broken_bounds;		/* that aligning the clocks left */
-	GHashTable *schemas; /* text to struct stored_schema */
+	GHashTable *schemas;		/* text to struct stored_schema */
 	GStringChunk *texts;
 	GPtrArray *processes, *threads;
 

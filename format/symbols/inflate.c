@@ -11,10 +11,10 @@ enum { COMPRESSED_BY_ZSTD = 2, RATIO_LIMIT = 1024 }; /* the former is newer than
 
 static bool section_is_needed(const char *name)
 {
-	static const char *const needed[] = {".debug_info",	".debug_types",	    ".debug_abbrev",
-					     ".debug_line",	".debug_str",	    ".debug_line_str",
-					     ".debug_ranges",	".debug_rnglists",  ".debug_addr",
-					     ".debug_str_offsets", ".gnu_debugaltlink", ".debug_aranges", ".shstrtab", NULL};
+	static const char *const needed[] = {
+		".debug_info",	     ".debug_types",   ".debug_abbrev",	  ".debug_line", ".debug_str",
+		".debug_line_str",   ".debug_ranges",  ".debug_rnglists", ".debug_addr", ".debug_str_offsets",
+		".gnu_debugaltlink", ".debug_aranges", ".shstrtab",	  NULL};
 
 	return name && g_strv_contains(needed, name);
 }

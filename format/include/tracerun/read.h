@@ -93,7 +93,7 @@ struct tracerun_process {
 	const struct tracerun_resident *resident; /* in time order; none if the process was brief, or had no launcher */
 	uint32_t gap_count;
 	const struct tracerun_gap *gaps; /* in time order, without overlap; one launcher's processes share the array */
-	int64_t clock_offset_ns; /* what its messages showed had to be added to its host's clock, in mid-run */
+	int64_t clock_offset_ns;	 /* what its messages showed had to be added to its host's clock, in mid-run */
 };
 
 struct tracerun_thread {
