@@ -39,6 +39,7 @@ struct timer {
 struct tracerun_replay {
 	struct tracerun_trace *trace;
 	const struct tracerun_process *only_process;
+	const struct tracerun_event *event;
 	uint64_t time_ns;
 	bool backward, stopped, has_run;
 	GArray *audiences, *attachments;
@@ -95,6 +96,11 @@ struct tracerun_trace *tracerun_replay_trace(const struct tracerun_replay *repla
 uint64_t tracerun_replay_time(const struct tracerun_replay *replay)
 {
 	return replay->time_ns;
+}
+
+const struct tracerun_event *tracerun_replay_event(const struct tracerun_replay *replay)
+{
+	return replay->event;
 }
 
 bool tracerun_replay_is_backward(const struct tracerun_replay *replay)
@@ -242,8 +248,10 @@ static int events_serve(struct tracerun_replay *replay, struct tracerun_cursor *
 		if (has_reached(replay, event->time_ns, replay->due_ns))
 			timers_fire(replay, event->time_ns);
 		replay->time_ns = event->time_ns;
+		replay->event = event;
 		for (size_t i = 0; i < list->count; i++)
 			list->items[i].callback(replay, event, list->items[i].data);
+		replay->event = NULL;
 		if (served % PROGRESS_EVENTS == 0)
 			hooks_call(replay, &replay->watchers);
 	}

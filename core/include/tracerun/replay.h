@@ -21,6 +21,20 @@ typedef void tracerun_callback(struct tracerun_replay *replay, const struct trac
 void tracerun_on(struct tracerun_replay *replay, enum tracerun_event_type type, tracerun_callback *callback,
 		 void *data);
 
+enum tracerun_event_group {
+	TRACERUN_GROUP_ALL,
+	TRACERUN_GROUP_ENTER, /* into a region or a span */
+	TRACERUN_GROUP_LEAVE,
+	TRACERUN_GROUP_SEND,	/* a message sets out */
+	TRACERUN_GROUP_RECEIVE, /* a message has arrived */
+	TRACERUN_GROUP_BEGIN,	/* of a process, a thread, a team, a collective or a one-sided transfer */
+	TRACERUN_GROUP_END,
+	TRACERUN_GROUP_NON_BLOCKING, /* all that happens to an MPI request */
+};
+bool tracerun_event_group_has(enum tracerun_event_group group, enum tracerun_event_type type);
+void tracerun_on_group(struct tracerun_replay *replay, enum tracerun_event_group group, tracerun_callback *callback,
+		       void *data);
+
 typedef void tracerun_hook(struct tracerun_replay *replay, void *data);
 /* Called as the run begins, when its options are known. These may still subscribe. */
 void tracerun_on_start(struct tracerun_replay *replay, tracerun_hook *hook, void *data);
@@ -44,6 +58,8 @@ int tracerun_replay_run(struct tracerun_replay *replay, const struct tracerun_op
 void tracerun_replay_stop(struct tracerun_replay *replay);
 /* The current event's time; in a finish hook, the time at which the run ended. */
 uint64_t tracerun_replay_time(const struct tracerun_replay *replay);
+/* Null outside an event's callbacks. */
+const struct tracerun_event *tracerun_replay_event(const struct tracerun_replay *replay);
 bool tracerun_replay_is_backward(const struct tracerun_replay *replay);
 /* Once the run has begun: the processes that its options leave in, and null past the last. */
 const struct tracerun_process *tracerun_replay_process(const struct tracerun_replay *replay, uint32_t position);
@@ -67,6 +83,29 @@ void tracerun_on_raised(struct tracerun_replay *replay, const struct tracerun_to
 void tracerun_raise(struct tracerun_replay *replay, const struct tracerun_topic *topic, const void *payload);
 bool tracerun_has_listeners(const struct tracerun_replay *replay, const struct tracerun_topic *topic);
 
+/* The definitions that <tracerun/read.h> does not have. These return null past the last, and last as the replay does.
+ */
+struct tracerun_host {
+	const char *name;
+	uint32_t process_count;
+	const struct tracerun_process *const *processes;
+};
+const struct tracerun_host *tracerun_host(struct tracerun_replay *replay, uint32_t index);
+/* The function, file and line of a stack's innermost frame; null for the empty stack. */
+const struct tracerun_frame *tracerun_location(const struct tracerun_trace *trace, uint64_t stack);
+
+/* One of the program's counters, which processes share by name and domain. */
+struct tracerun_metric {
+	uint32_t index;
+	const char *name, *domain; /* the domain may be null */
+	uint64_t samples;	   /* so far */
+	double minimum, maximum;
+};
+/* Require this before the run, which defines each metric when it meets its first `counter` event. */
+extern const struct tracerun_pass tracerun_metrics;
+const struct tracerun_metric *tracerun_metric(struct tracerun_replay *replay, uint32_t index);
+const struct tracerun_metric *tracerun_metric_of(struct tracerun_replay *replay, const struct tracerun_event *counter);
+
 /* Where a process's recording was paused or overwritten. Forward replays only. A gap that begins also ends. */
 struct tracerun_gap_edge {
 	const struct tracerun_process *process;
@@ -79,5 +118,9 @@ extern const struct tracerun_topic tracerun_gap_begins, tracerun_gap_ends;
 #ifdef __cplusplus
 }
 #endif
+
+#include <tracerun/calls.h>
+#include <tracerun/message.h>
+#include <tracerun/wait.h>
 
 #endif
