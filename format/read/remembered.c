@@ -21,7 +21,7 @@ static uint64_t contents_hash(const struct tracerun_trace *trace, const void *by
 
 	for (guint i = 0; i < trace->parts->len; i++) {
 		const struct part *part = trace->parts->pdata[i];
-		uint64_t facts[] = {part->header.hash, part->blocks->len, part->last_anchor.ticks,
+		uint64_t facts[] = {part->header.hash, part->blocks->len, part->last_anchor.realtime_ns,
 				    trace->header.events};
 
 		seed = XXH3_64bits_withSeed(facts, sizeof(facts), seed);
