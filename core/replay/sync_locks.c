@@ -193,9 +193,11 @@ static void on_wait(struct sync *sync, struct sync_thread *thread, const struct 
 	const struct tracerun_ev_lock_wait *begin = &event->as.lock_wait;
 	struct sync_object *lock = lock_get(sync, thread, event, begin->stack);
 
-	sync_wait_begin(
-		sync, thread, lock,
-		(struct tracerun_wait){.kind = TRACERUN_WAIT_LOCK, .stack = begin->stack, .shared = begin->shared});
+	sync_wait_begin(sync, thread, lock,
+			(struct tracerun_wait){.kind = TRACERUN_WAIT_LOCK,
+					       .stack = begin->stack,
+					       .timed = begin->timed,
+					       .shared = begin->shared});
 	sync_turn_join(sync, lock, &thread->turn);
 	thread->turn.is_exclusive = !begin->shared;
 }

@@ -205,13 +205,24 @@ static void on_barrier_init(struct sync *sync, struct sync_thread *thread, const
 	const struct tracerun_ev_barrier_init *init = &event->as.barrier_init;
 	struct tracerun_object made = {.kind = TRACERUN_WAIT_BARRIER, .address = init->barrier, .stack = init->stack};
 
+	made.process_shared = init->process_shared;
 	object_init(sync, thread->process, made)->count = init->count;
 }
 
+static void on_semaphore_init(struct sync *sync, struct sync_thread *thread, const struct tracerun_event *event)
+{
+	const struct tracerun_ev_sem_init *init = &event->as.sem_init;
+
+	object_init(sync, thread->process,
+		    (struct tracerun_object){.kind = TRACERUN_WAIT_SEMAPHORE,
+					     .process_shared = init->process_shared,
+					     .address = init->semaphore,
+					     .stack = init->stack});
+}
+
 sync_handler *const sync_object_handlers[TRACERUN_EVENT_LIMIT] = {
-	[TRACERUN_EVENT_lock_init] = on_lock_init,
-	[TRACERUN_EVENT_lock_destroy] = on_lock_destroy,
-	[TRACERUN_EVENT_lock_name] = on_lock_name,
+	[TRACERUN_EVENT_lock_init] = on_lock_init,	 [TRACERUN_EVENT_lock_destroy] = on_lock_destroy,
+	[TRACERUN_EVENT_lock_name] = on_lock_name,	 [TRACERUN_EVENT_sem_init] = on_semaphore_init,
 	[TRACERUN_EVENT_barrier_init] = on_barrier_init,
 };
 

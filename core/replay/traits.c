@@ -123,7 +123,7 @@ static enum tracerun_trait pthread_call_of(const struct tracerun_event *event)
 		return TRACERUN_IS_PTHREAD_CONDITION;
 	case TRACERUN_EVENT_barrier_init ... TRACERUN_EVENT_barrier_pass:
 		return TRACERUN_IS_PTHREAD_BARRIER;
-	case TRACERUN_EVENT_sem_wait ... TRACERUN_EVENT_sem_post:
+	case TRACERUN_EVENT_sem_wait ... TRACERUN_EVENT_sem_init:
 		return TRACERUN_IS_PTHREAD_SEMAPHORE;
 	case TRACERUN_EVENT_thread_create:
 		return TRACERUN_IS_PTHREAD_CREATE;

@@ -82,7 +82,7 @@ struct tracerun_wait {
 	uint64_t begin_ns, end_ns;
 	uint32_t stack;
 	int32_t error;
-	bool timed;  /* it has a deadline; not known of locks */
+	bool timed;  /* it has a deadline */
 	bool shared; /* for a lock: as a reader */
 	/* For a lock: a condition wait taking its mutex back. It begins at the signal, where that wait ends. */
 	bool retake;

@@ -1,0 +1,38 @@
+/* The orders in which threads have taken the locks that are alive, and the cycles in them that could deadlock. */
+#pragma once
+
+#include <glib.h>
+#include <tracerun/wait.h>
+
+enum { ORDER_DEPTH_MAX = 24, ORDER_CYCLE_MAX = 64 };
+
+/* One way in which a lock was taken while another was held. */
+struct ordering {
+	const struct tracerun_thread *thread;
+	uint64_t time_ns;
+	uint32_t held_stack, taken_stack;
+	bool held_shared, taken_shared;
+	uint32_t gate_count;
+	struct gate {
+		uint64_t id;
+		bool shared;
+	} gates[]; /* every lock that the thread held */
+};
+
+/* Step i holds locks[i] and takes the next, and the last takes the first. */
+struct order_cycle {
+	unsigned length;
+	const struct tracerun_object *locks[ORDER_CYCLE_MAX];
+	const struct ordering *steps[ORDER_CYCLE_MAX];
+};
+typedef void order_listener(const struct order_cycle *cycle, void *data);
+
+struct order_graph *order_graph_new(uint32_t threads, order_listener *listener, void *data);
+void order_graph_free(struct order_graph *graph);
+void order_graph_add(struct order_graph *graph, const struct tracerun_hold *hold);
+/* The thread held a lock until now that the trace did not show, which may have been a gate. */
+void order_graph_doubt(struct order_graph *graph, const struct tracerun_thread *thread, uint64_t now_ns);
+/* Tells of the cycles through the lock, and forgets it. */
+void order_graph_retire(struct order_graph *graph, const struct tracerun_object *lock);
+/* False if some nesting was too deep, or the graph too tangled, to look at all of it. */
+bool order_graph_is_whole(const struct order_graph *graph);
