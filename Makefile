@@ -58,7 +58,7 @@ ARCHIVE_OBJECTS := $(LIBRARY_OBJECTS) $(call objects,core/collect/*.c core/analy
 SONAME := libtracerun.so.0
 HEADERS := $(addprefix $(BUILD)/include/tracerun/,$(notdir $(wildcard format/include/tracerun/* core/include/tracerun/*)))
 
--include preload/*/build.mk format/*/build.mk
+-include preload/*/build.mk format/*/build.mk cli/*/build.mk
 
 .PHONY: all clean
 all: $(COMMANDS) $(PRELOAD) $(BUILD)/lib/libtracerun.so $(BUILD)/lib/pkgconfig/tracerun.pc $(HEADERS)

@@ -1,10 +1,19 @@
 /* Barriers. */
 #include "preload/lock.h"
 
+static bool is_process_shared(const pthread_barrierattr_t *attributes)
+{
+	int sharing;
+
+	return attributes && pthread_barrierattr_getpshared(attributes, &sharing) == 0 &&
+	       sharing == PTHREAD_PROCESS_SHARED;
+}
+
 WRAP(int, pthread_barrier_init, pthread_barrier_t *barrier, const pthread_barrierattr_t *attributes, unsigned count)
 {
 	return EMIT_IF_DONE(capturing_every_lock(), REAL(pthread_barrier_init)(barrier, attributes, count),
-			    barrier_init, .barrier = (uintptr_t)barrier, .count = count, .stack = STACK_FOR(barrier));
+			    barrier_init, .barrier = (uintptr_t)barrier, .count = count, .stack = STACK_FOR(barrier),
+			    .process_shared = is_process_shared(attributes));
 }
 
 WRAP(int, pthread_barrier_wait, pthread_barrier_t *barrier)

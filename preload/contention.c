@@ -3,7 +3,7 @@
 _Atomic uint16_t lock_watchers[1 << WATCHER_BITS];
 
 uint32_t lock_wait_begin(const void *wrapper_frame, uintptr_t lock, enum tracerun_lock_kind kind, bool is_shared,
-			 uint32_t stack)
+			 bool is_timed, uint32_t stack)
 {
 	uint64_t now = clock_now_fenced();
 	int owner = 0;
@@ -14,7 +14,7 @@ uint32_t lock_wait_begin(const void *wrapper_frame, uintptr_t lock, enum traceru
 			owner = __atomic_load_n(&((pthread_mutex_t *)lock)->__data.__owner, __ATOMIC_RELAXED);
 		stack = stack_capture(wrapper_frame, (const void *)lock);
 	}
-	EMIT_AT(now, lock_wait, .lock = lock, .kind = kind, .shared = is_shared, .stack = stack);
+	EMIT_AT(now, lock_wait, .lock = lock, .kind = kind, .shared = is_shared, .stack = stack, .timed = is_timed);
 	/* glibc keeps the states of a robust mutex above every tid. */
 	if (owner > 0 && owner < INT32_MAX - 1)
 		EMIT_AT(now, lock_owner, lock, owner);

@@ -15,7 +15,7 @@ ALWAYS_INLINE bool lock_was_acquired(int error)
 
 /* Returns the stack, which it captures if the wrapper has not. */
 uint32_t lock_wait_begin(const void *wrapper_frame, uintptr_t lock, enum tracerun_lock_kind kind, bool is_shared,
-			 uint32_t stack);
+			 bool is_timed, uint32_t stack);
 void lock_wait_end(uintptr_t lock, enum tracerun_lock_kind kind, bool is_shared, uint32_t stack, int error);
 
 /* Locks can share a counter, which only costs some true events that nobody needed. */

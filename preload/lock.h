@@ -43,7 +43,7 @@ ALWAYS_INLINE bool capturing_every_lock(void)
  * The lock is tried first, so a wait is a fact and not a guess from durations, and it is on record before the
  * thread blocks, perhaps for good. The stack is walked before locking, to keep that out of the critical section.
  */
-#define LOCK_ACQUIRE(object, lock_kind, is_shared, attempt, real_call, error_of)                                       \
+#define LOCK_ACQUIRE(object, lock_kind, is_shared, deadline, attempt, real_call, error_of)                             \
 	({                                                                                                             \
 		int result_;                                                                                           \
 		if (capturing(CAPTURE_LOCK)) {                                                                         \
@@ -52,7 +52,8 @@ ALWAYS_INLINE bool capturing_every_lock(void)
 			uint32_t stack_ = every_ ? STACK_FOR(object) : 0;                                              \
 			int tried_ = attempt;                                                                          \
 			if (unlikely(tried_ == EBUSY))                                                                 \
-				stack_ = lock_wait_begin(WRAPPER_FRAME, lock_, lock_kind, is_shared, stack_);          \
+				stack_ = lock_wait_begin(WRAPPER_FRAME, lock_, lock_kind, is_shared,                   \
+							 is_timed(deadline), stack_);                                  \
 			result_ = likely(tried_ == 0) ? 0 : (real_call);                                               \
 			if (unlikely(tried_ == EBUSY))                                                                 \
 				lock_wait_end(lock_, lock_kind, is_shared, stack_, error_of(result_));                 \

@@ -64,19 +64,20 @@ WRAP_HOT(int, pthread_mutex_lock, passing(PASSING_UNCONTENDED) && (cannot_block(
 {
 	if (unlikely(this_thread.muted & MUTED_UNWINDING))
 		unwind_notice_lock(mutex);
-	return LOCK_ACQUIRE(mutex, MUTEX, false, cannot_block(mutex) ? NOT_TRIED : mutex_try(mutex),
+	return LOCK_ACQUIRE(mutex, MUTEX, false, NULL, cannot_block(mutex) ? NOT_TRIED : mutex_try(mutex),
 			    REAL(pthread_mutex_lock)(mutex), posix_error);
 }
 
 WRAP(int, pthread_mutex_timedlock, pthread_mutex_t *mutex, const struct timespec *deadline)
 {
-	return LOCK_ACQUIRE(mutex, MUTEX, false, mutex_try(mutex), REAL(pthread_mutex_timedlock)(mutex, deadline),
-			    posix_error);
+	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline, mutex_try(mutex),
+			    REAL(pthread_mutex_timedlock)(mutex, deadline), posix_error);
 }
 
 WRAP(int, pthread_mutex_clocklock, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline)
 {
-	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline_is_valid(clock, NULL) ? mutex_try(mutex) : NOT_TRIED,
+	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline,
+			    deadline_is_valid(clock, NULL) ? mutex_try(mutex) : NOT_TRIED,
 			    REAL(pthread_mutex_clocklock)(mutex, clock, deadline), posix_error);
 }
 
@@ -105,12 +106,13 @@ WRAP(int, pthread_mutex_destroy, pthread_mutex_t *mutex)
 
 WRAP(int, mtx_lock, mtx_t *mutex)
 {
-	return LOCK_ACQUIRE(mutex, MUTEX, false, mutex_try(mutex), REAL(mtx_lock)(mutex), c11_error);
+	return LOCK_ACQUIRE(mutex, MUTEX, false, NULL, mutex_try(mutex), REAL(mtx_lock)(mutex), c11_error);
 }
 
 WRAP(int, mtx_timedlock, mtx_t *mutex, const struct timespec *deadline)
 {
-	return LOCK_ACQUIRE(mutex, MUTEX, false, mutex_try(mutex), REAL(mtx_timedlock)(mutex, deadline), c11_error);
+	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline, mutex_try(mutex), REAL(mtx_timedlock)(mutex, deadline),
+			    c11_error);
 }
 
 WRAP(int, mtx_trylock, mtx_t *mutex)

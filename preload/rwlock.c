@@ -15,18 +15,18 @@
 	}                                                                                                              \
 	WRAP_HOT(int, pthread_rwlock_##side##lock, passing(CAPTURE_LOCK), (pthread_rwlock_t * lock), (lock))           \
 	{                                                                                                              \
-		return LOCK_ACQUIRE(lock, RWLOCK, shared, side##_try(lock, CLOCK_REALTIME, NULL),                      \
+		return LOCK_ACQUIRE(lock, RWLOCK, shared, NULL, side##_try(lock, CLOCK_REALTIME, NULL),                \
 				    REAL(pthread_rwlock_##side##lock)(lock), posix_error);                             \
 	}                                                                                                              \
 	WRAP(int, pthread_rwlock_timed##side##lock, pthread_rwlock_t *lock, const struct timespec *deadline)           \
 	{                                                                                                              \
-		return LOCK_ACQUIRE(lock, RWLOCK, shared, side##_try(lock, CLOCK_REALTIME, deadline),                  \
+		return LOCK_ACQUIRE(lock, RWLOCK, shared, deadline, side##_try(lock, CLOCK_REALTIME, deadline),        \
 				    REAL(pthread_rwlock_timed##side##lock)(lock, deadline), posix_error);              \
 	}                                                                                                              \
 	WRAP(int, pthread_rwlock_clock##side##lock, pthread_rwlock_t *lock, clockid_t clock,                           \
 	     const struct timespec *deadline)                                                                          \
 	{                                                                                                              \
-		return LOCK_ACQUIRE(lock, RWLOCK, shared, side##_try(lock, clock, deadline),                           \
+		return LOCK_ACQUIRE(lock, RWLOCK, shared, deadline, side##_try(lock, clock, deadline),                 \
 				    REAL(pthread_rwlock_clock##side##lock)(lock, clock, deadline), posix_error);       \
 	}
 

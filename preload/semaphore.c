@@ -3,6 +3,21 @@
 
 #include <semaphore.h>
 
+WRAP(int, sem_init, sem_t *semaphore, int is_shared, unsigned value)
+{
+	return EMIT_IF_DONE(capturing_every_lock(), REAL(sem_init)(semaphore, is_shared, value), sem_init,
+			    (uintptr_t)semaphore, is_shared != 0, STACK_FOR(semaphore));
+}
+
+WRAP_AS(sem_t *, wrapped_sem_open, "sem_open", const char *name, int flags, mode_t mode, unsigned value)
+{
+	sem_t *semaphore = REAL(wrapped_sem_open)(name, flags, mode, value);
+
+	if (semaphore != SEM_FAILED && capturing_every_lock())
+		EMIT(sem_init, (uintptr_t)semaphore, true, STACK());
+	return semaphore;
+}
+
 WRAP(int, sem_post, sem_t *semaphore)
 {
 	bool wanted = capturing_every_lock();

@@ -87,7 +87,7 @@ static int spool_create(char *const *environment)
 	int fd = part_create_in(trace,
 				&(struct part_request){.settings = settings.shared, .spool_size = settings.max_size});
 
-	return fd < 0 ? complain(trace, strerror(-fd)) : fd;
+	return fd < 0 ? complain(trace, strerrordesc_np(-fd)) : fd;
 }
 
 int preload_start(void)
@@ -98,7 +98,7 @@ int preload_start(void)
 
 	environment_hide_additions(environment);
 	real_resolve_all();
-	dlerror();
+	lookup_error_drop();
 	/* A set-uid program must not write where its caller's variables say. */
 	if (getauxval(AT_SECURE) || !dladdr(preload_start, &self))
 		return -1;

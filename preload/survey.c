@@ -47,7 +47,7 @@ uint32_t preload_survey(uint32_t capture)
 			if (dlsym(RTLD_DEFAULT, allocators[i][0]))
 				warning_define(allocators[i][1]);
 	}
-	dlerror();
+	lookup_error_drop();
 	return left_out;
 }
 

@@ -24,6 +24,11 @@ void *real_resolve(struct real_function *function)
 	return function->address;
 }
 
+void lookup_error_drop(void)
+{
+	(void)!dlsym(RTLD_DEFAULT, "dlsym");
+}
+
 static void *dynamic_table(ElfW(Sxword) tag)
 {
 	uintptr_t base = (uintptr_t)&__ehdr_start;

@@ -77,5 +77,7 @@ struct real_function {
 #define ON_LEAVING(function) __attribute__((cleanup(function)))
 
 void *real_resolve(struct real_function *function);
+/* Use it in place of dlerror, which translates its text under a lock that the first malloc's caller may hold. */
+void lookup_error_drop(void);
 /* Also withdraws the wrappers that have nothing to wrap. */
 void real_resolve_all(void);

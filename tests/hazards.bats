@@ -65,7 +65,8 @@ hazards() {
 }
 
 @test "allocation before constructors and after destructors" {
-	hazards before_libc_starts early_library_constructor late_library_destructor every_destructor
+	hazards before_libc_starts first_malloc_under_locale_lock early_library_constructor late_library_destructor \
+		every_destructor
 }
 
 @test "fork, with threads and without libc's knowledge" {

@@ -29,7 +29,7 @@ load helpers
 }
 
 @test "a pipe that the program closes is closed" {
-	record sh -c 'exec >&-; until [ -e seen ]; do sleep 0.02; done' | { cat && touch seen; }
+	tracerun -q sh -c 'exec >&-; until [ -e seen ]; do sleep 0.02; done' | { cat && touch seen; }
 }
 
 @test "the user's own LD_PRELOAD is kept" {

@@ -7,9 +7,21 @@ struct table sites_by_address = TABLE_EMPTY(sites_by_address);
 struct table stacks_by_caller = TABLE_EMPTY(stacks_by_caller);
 static struct table variables = TABLE_EMPTY(variables);
 
+/* MPI's Fortran and C++ bindings only pass the program's call on, so a stack starts at their caller. */
+static bool is_mpi_binding(const char *path)
+{
+	static const char names[][16] = {"libmpi_mpifh.", "libmpi_usempi", "libmpi_cxx.", "libmpichfort.",
+					 "libmpichcxx.",  "libmpifort.",   "libmpicxx."};
+
+	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
+		if (strncmp(basename(path), names[i], strlen(names[i])) == 0)
+			return true;
+	return false;
+}
+
 static uint32_t site_define(struct recorder *recorder, struct module *module, uintptr_t address)
 {
-	if (module && module->is_ours)
+	if (module && (module->is_ours || is_mpi_binding(module->name)))
 		return SITE_OURS;
 	if (module && !module_id(recorder, module))
 		return 0;
