@@ -11,6 +11,13 @@ struct range {
 	guint64 first, last;
 };
 
+static void value_refuse(struct argp_state *state, const char *option, const char *takes, const char *value)
+{
+	g_autofree char *safe = terminal_text(value);
+
+	argp_error(state, "--%s takes %s; not '%s'", option, takes, safe);
+}
+
 static void unknown_event_fail(struct argp_state *state, const char *name)
 {
 	g_autoptr(GString) choices = g_string_new(NULL);
@@ -43,7 +50,9 @@ static void types_parse(struct argp_state *state, GArray **types, const char *li
 
 static void ranges_parse(struct argp_state *state, GArray **ranges, const char *option, const char *list)
 {
-	g_auto(GStrv) words = g_strsplit_set(list, SEPARATORS, -1);
+	g_autoptr(GRegex) dash = g_regex_new("\\s*(-|\\.\\.|\\xe2\\x80\\x93)\\s*", G_REGEX_RAW, 0, NULL);
+	g_autofree char *tight = g_regex_replace_literal(dash, list, -1, 0, "-", 0, NULL);
+	g_auto(GStrv) words = g_strsplit_set(tight ?: list, SEPARATORS, -1);
 	bool is_valid = true;
 
 	*ranges = *ranges ?: g_array_new(false, false, sizeof(struct range));
@@ -59,15 +68,13 @@ static void ranges_parse(struct argp_state *state, GArray **ranges, const char *
 		g_array_append_val(*ranges, range);
 	}
 	if (!is_valid || !(*ranges)->len)
-		argp_error(state, "--%s takes numbers and ranges, such as 0,2-5; not '%s'", option,
-			   terminal_text(list));
+		value_refuse(state, option, "numbers and ranges, such as 0,2-5", list);
 }
 
 static void moment_parse(struct argp_state *state, uint64_t *ns, const char *option, const char *text)
 {
 	if (!time_parse(text, ns))
-		argp_error(state, "--%s takes a time from the trace's start, " TIME_EXAMPLES "; not '%s'", option,
-			   terminal_text(text));
+		value_refuse(state, option, "a time from the trace's start, " TIME_EXAMPLES, text);
 }
 
 static error_t option_parse(int key, char *value, struct argp_state *state)

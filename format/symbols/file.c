@@ -5,6 +5,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ ABI's name */
@@ -102,7 +103,10 @@ int symbol_file_open(struct symbol_file **out, const char *path, const char *bui
 {
 	static const Dwfl_Callbacks local = {.find_debuginfo = debug_file_find};
 	static const Dwfl_Callbacks downloading = {.find_debuginfo = dwfl_standard_find_debuginfo};
-	int fd = regular_file_open(path, O_RDONLY, NULL);
+	struct stat status;
+	/* The trace gives the path, and merely opening a device can do something. */
+	int fd = stat(path, &status) == 0 && !S_ISREG(status.st_mode) ? -EINVAL
+								      : regular_file_open(path, O_RDONLY, NULL);
 
 	if (fd < 0)
 		return fail(error, fd, "%s: %s", path, g_strerror(-fd));
