@@ -158,7 +158,7 @@ calls() {
 		'[1,[[0,"mpi_recv_complete",1],[0,"mpi_send",1],[1,"mpi_recv_complete",0],[1,"mpi_send",0]]]'
 }
 
-@test "a program that uses only a session has ranks and one communicator" {
+@test "a program that uses only sessions has ranks and one communicator" {
 	use mpich
 	mpi_compile cases.c
 	trace 2 -m mpi ./cases session
@@ -191,6 +191,15 @@ calls() {
 	compile mpi/probe.c -fPIE -pie
 	same "$(record ./probe)" '0 0 0'
 	same "$(info .complete)" true
+}
+
+@test "a rank that calls MPI through dlsym is warned of" {
+	use mpich
+	trace 1 /usr/bin/python3 -c 'if True:
+		import ctypes
+		mpi = ctypes.CDLL("libmpich.so.12")
+		assert mpi.MPI_Init(None, None) == mpi.MPI_Finalize() == 0'
+	contains "$(info .warnings)" 'no call reached the tracer'
 }
 
 @test "an unknown MPI runs untraced, with a warning, and each plug-in reaches its own" {

@@ -23,6 +23,7 @@ every_event_is_as_expected() {
 	as_expected 3 collectives
 	OMPI_MCA_io=^ompio as_expected 3 communicators
 	as_expected 2 windows
+	as_expected 1 shuffle
 }
 
 @test "messages, collectives, communicators and windows in Open MPI" {

@@ -1,7 +1,5 @@
 #include "preload/mpi/call.h"
 
-#include "preload/mpi/polls.h"
-
 enum {
 	/* A library that waits takes its locks millions of times, which says nothing about the program. */
 	MUTED_IN_CALL = CAPTURE_LOCK | MUTED_IN_MPI,
@@ -25,15 +23,16 @@ void call_enter(struct call *call)
 	if (unlikely(!call->is_recorded))
 		return;
 
-	uint32_t region = call_region(call), stack = stack_capture(call->frame, NULL);
+	uint32_t stack = call_prepare(call);
 
-	if (likely(!call->in))
-		call->in = clock_now();
-	if (unlikely(mpi_thread.is_polling))
-		polls_end(call->in);
-	call->is_entered = true;
-	call->region = mpi_thread.open_region = region;
-	EMIT_AT(call->in, enter, region, stack);
+	EMIT_AT(call->in, enter, call->region, stack);
+}
+
+void call_enter_late(struct call *call)
+{
+	if (likely(call->is_recorded))
+		call->out = clock_now_fenced();
+	call_enter(call);
 }
 
 static __attribute__((noinline)) void failure_record(struct call *call)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "preload/mpi/library.h"
+#include "preload/mpi/pair.h"
 
 struct call {
 	word *arguments; /* from 1; the first stands for a parameter that the function lacks, and is 0 */
@@ -56,8 +57,43 @@ ALWAYS_INLINE uint32_t call_region(const struct call *call)
 	return likely(region) ? region : call_region_define(call);
 }
 
-/* Writes the enter, now or, after call_poll, as of then. */
+/* Writes the thread's counts of failed polls. */
+void polls_end(uint64_t time);
+
+/* All that comes before the enter. Returns its stack. */
+ALWAYS_INLINE uint32_t call_prepare(struct call *call)
+{
+	uint32_t region = call_region(call), stack = stack_capture(call->frame, NULL);
+
+	if (likely(!call->in))
+		call->in = clock_now();
+	if (unlikely(mpi_thread.is_polling))
+		polls_end(call->in);
+	call->is_entered = true;
+	call->region = mpi_thread.open_region = region;
+	return stack;
+}
+
 void call_enter(struct call *call);
+/* The same for a call that call_poll has made, as of then. */
+void call_enter_late(struct call *call);
+
+/* As call_enter and EMIT_IN, but quicker. */
+#define CALL_ENTER_WITH(call, name, ...)                                                                               \
+	do {                                                                                                           \
+		if (likely((call)->is_recorded)) {                                                                     \
+			uint32_t stack_ = call_prepare(call);                                                          \
+			EMIT_PAIR_AT((call)->in, enter, ((call)->region, stack_), name, (__VA_ARGS__));                \
+		}                                                                                                      \
+	} while (0)
+
+/* As EMIT_OUT for the last event of a call that succeeded, but quicker. */
+#define CALL_LEAVE_WITH(call, name, ...)                                                                               \
+	do {                                                                                                           \
+		if (likely((call)->is_entered))                                                                        \
+			EMIT_PAIR_AT((call)->out, name, (__VA_ARGS__), leave, ((call)->region));                       \
+		(call)->is_entered = false;                                                                            \
+	} while (0)
 
 /* A function ignores arguments beyond its own, so two ways to call serve for all. */
 ALWAYS_INLINE bool call_forward_untimed(struct call *call)
@@ -84,12 +120,12 @@ ALWAYS_INLINE bool call_forward(struct call *call)
 	return succeeded;
 }
 
-/* Forwards a call that will be entered only if it finds something. */
+/* Forwards a call that will be entered only if it finds something. Either call_enter_late or poll_count follows. */
 ALWAYS_INLINE bool call_poll(struct call *call)
 {
 	if (likely(call->is_recorded))
 		call->in = clock_now();
-	return call_forward(call);
+	return call_forward_untimed(call);
 }
 
 /* Whether a poll returned with its flag down. */

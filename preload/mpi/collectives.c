@@ -139,14 +139,14 @@ static void request_measure_and_keep(const struct call *call, const struct commu
 bool collective_forward(struct call *call, const struct communicator *communicator,
 			enum tracerun_mpi_operation operation)
 {
-	call_enter(call);
 	if (unlikely(!communicator)) {
-		call_forward(call);
+		region_only(call);
 		return false;
 	}
 	if (HAS(call, request)) {
 		struct request request = request_describe(call, communicator, operation);
 
+		call_enter(call);
 		request_announce(call, &request);
 		if (call_forward(call))
 			request_measure_and_keep(call, communicator, &request);
@@ -155,7 +155,7 @@ bool collective_forward(struct call *call, const struct communicator *communicat
 
 	int64_t root = root_of(call, communicator);
 
-	EMIT_IN(call, mpi_collective_begin, operation, communicator->id, root);
+	CALL_ENTER_WITH(call, mpi_collective_begin, operation, communicator->id, root);
 	if (call_forward(call) && call->is_recorded) {
 		struct volume volume = volume_of(call, communicator, operation);
 

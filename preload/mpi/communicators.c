@@ -21,16 +21,21 @@ static const struct group *group_ask(int (*query)(word, word *), word communicat
 
 static bool members_ask(word handle, struct communicator *facts)
 {
+	static atomic_flag warned = ATOMIC_FLAG_INIT;
 	UNSEEN;
 	int is_inter;
 
-	if (!world.group || !abi_is_object(&mpi.abi, handle, mpi.abi.comm_null) ||
-	    mpi.Comm_test_inter(handle, &is_inter) != 0 || mpi.Comm_rank(handle, &facts->rank) != 0)
+	if (!abi_is_object(&mpi.abi, handle, mpi.abi.comm_null) || mpi.Comm_test_inter(handle, &is_inter) != 0 ||
+	    mpi.Comm_rank(handle, &facts->rank) != 0)
 		return false;
 	facts->is_inter = is_inter;
 	facts->group = handle == mpi.abi.comm_world ? world.group : group_ask(mpi.Comm_group, handle);
 	facts->peers = is_inter ? group_ask(mpi.Comm_remote_group, handle) : facts->group;
-	return facts->group && facts->peers;
+	if (facts->group && facts->peers)
+		return true;
+	if (gate.capture & CAPTURE_MPI && !atomic_flag_test_and_set(&warned))
+		warning_define("some of its MPI events are missing: the members of a communicator could not be learnt");
+	return false;
 }
 
 /* The same from either side of an intercommunicator. */

@@ -192,7 +192,7 @@ ALWAYS_INLINE void completion_run(struct call *call, const void *variables, bool
 				poll_announce(call, &batch, site);
 			return;
 		}
-		call_enter(call);
+		call_enter_late(call);
 	}
 	if (statuses)
 		outcomes_record(call, &batch, statuses, frees);

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct library mpi;
 
@@ -92,14 +93,14 @@ static bool library_attach(void *library)
 }
 
 /* `function` may be another tool's, in front of the library. Or it may be a serial stand-in, with no PMPI behind it. */
-static bool leads_to_known_library(const void *function, const void *caller)
+static bool leads_to_known_library(const void *function, enum entry entry)
 {
 	void *start = symbol_take(object_open(function), "PMPI_Init");
 
-	if (!start && symbol_take(object_open(function), "MPI_Comm_rank") == symbol_find("MPI_Comm_rank", caller))
-		return false;
+	if (!start && function == dlsym(RTLD_NEXT, entry_name(entry)))
+		start = dlsym(RTLD_NEXT, "PMPI_Init");
 
-	void *library = object_open(start ?: symbol_find("PMPI_Init", caller));
+	void *library = object_open(start);
 
 	if (library && !attached && library_attach(library))
 		return true;
@@ -132,7 +133,7 @@ struct destination destination_find(enum entry entry, const void *caller)
 	struct destination found = {symbol_find(entry_name(entry), caller), false};
 
 	if (found.function && is_recording) {
-		found.is_traced = leads_to_known_library(found.function, caller);
+		found.is_traced = leads_to_known_library(found.function, entry);
 		if (!found.is_traced)
 			unknown_warn(found.function);
 		/* Only the unloading of a module that has been looked at is counted. */
@@ -140,6 +141,21 @@ struct destination destination_find(enum entry entry, const void *caller)
 		module_at((uintptr_t)found.function);
 		table_insert(&destinations, key, (uintptr_t)found.function << 1 | found.is_traced);
 	}
-	dlerror();
+	lookup_error_drop();
 	return found;
+}
+
+static int is_mpi_library(struct dl_phdr_info *object, size_t size, void *data)
+{
+	(void)size, (void)data;
+	return strncmp(basename(object->dlpi_name), "libmpi", strlen("libmpi")) == 0;
+}
+
+/* The library is not asked whether it was started: its own destructors may have run. */
+static __attribute__((destructor)) void bypass_warn(void)
+{
+	if (!destinations.current && gate.capture & CAPTURE_MPI && (getenv("PMIX_RANK") || getenv("PMI_RANK")) &&
+	    dl_iterate_phdr(is_mpi_library, NULL))
+		warning_define(
+			"it has an MPI library, but no call reached the tracer: any made through dlsym are missing");
 }

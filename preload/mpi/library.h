@@ -12,6 +12,7 @@
 	Q(Error_class, int, int *)                                                                                     \
 	Q(Type_size_x, word, int64_t *)                                                                                \
 	Q(Get_elements_x, const void *, word, int64_t *)                                                               \
+	Q(Request_get_status, word, int *, void *)                                                                     \
 	Q(Test_cancelled, const void *, int *)                                                                         \
 	Q(Comm_rank, word, int *)                                                                                      \
 	Q(Comm_get_parent, word *)                                                                                     \

@@ -46,19 +46,24 @@ ALWAYS_INLINE void message_transfer(struct call *call, bool sends, bool receives
 	struct status ours;
 	const char *status = receives ? call_statuses(call, &ours) : NULL;
 
-	call_enter(call);
 	if (message.parts & REQUEST_SENDS)
-		EMIT_IN(call, mpi_send, message.send.peer, message.send.tag, message.send.bytes, message.scope);
+		CALL_ENTER_WITH(call, mpi_send, message.send.peer, message.send.tag, message.send.bytes, message.scope);
+	else
+		call_enter(call);
 	if (message.parts & REQUEST_RECEIVES)
 		EMIT_IN(call, mpi_recv_begin, message.recv.peer, message.recv.tag, message.scope);
 
 	bool succeeded = call_forward(call);
 
-	if (message.parts & REQUEST_RECEIVES && (succeeded || call_was_truncated(call))) {
-		struct envelope got = status_read(status, message.peers);
+	if (!(message.parts & REQUEST_RECEIVES) || (!succeeded && !call_was_truncated(call)))
+		return;
 
+	struct envelope got = status_read(status, message.peers);
+
+	if (succeeded)
+		CALL_LEAVE_WITH(call, mpi_recv, got.peer, got.tag, got.bytes, message.scope);
+	else
 		EMIT_OUT(call, mpi_recv, got.peer, got.tag, got.bytes, message.scope);
-	}
 }
 
 void message_send(struct call *call)
@@ -119,7 +124,7 @@ static bool probe_poll(struct call *call, const struct request *asked)
 {
 	call_poll(call);
 	if (!call_found_nothing(call)) {
-		call_enter(call);
+		call_enter_late(call);
 		return true;
 	}
 

@@ -73,10 +73,11 @@ static __attribute__((noinline)) const struct poll_site *site_add(const struct c
 	return &run->sites[run->site_count++];
 }
 
-const struct poll_site *poll_count(const struct call *call)
+const struct poll_site *poll_count(struct call *call)
 {
 	if (unlikely(!call->is_recorded) || (unlikely(!mpi_thread.polls) && !run_create()))
 		return NULL;
+	call->out = clock_now();
 
 	struct poll_run *run = mpi_thread.polls;
 	uint32_t region = call_region(call), stack = stack_capture(call->frame, NULL);
@@ -92,7 +93,7 @@ const struct poll_site *poll_count(const struct call *call)
 	return site_add(call, region, stack);
 }
 
-void poll_count_plainly(const struct call *call)
+void poll_count_plainly(struct call *call)
 {
 	const struct poll_site *site = poll_count(call);
 
@@ -106,5 +107,5 @@ void partition_poll(struct call *call)
 	if (call_found_nothing(call))
 		poll_count_plainly(call);
 	else
-		call_enter(call);
+		call_enter_late(call);
 }

@@ -9,8 +9,6 @@ struct poll_site {
 };
 
 /* Counts the call. Returns its site if that is new in this run; the caller then writes what it polled for. */
-const struct poll_site *poll_count(const struct call *call);
+const struct poll_site *poll_count(struct call *call);
 /* The same, for a poll that is about no request and no message. */
-void poll_count_plainly(const struct call *call);
-/* Writes the thread's counts. */
-void polls_end(uint64_t time);
+void poll_count_plainly(struct call *call);

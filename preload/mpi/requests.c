@@ -185,6 +185,15 @@ void request_cancel(struct call *call)
 	call_forward(call);
 }
 
+/* Programs often cancel a request and free it unseen. Whether it still takes a message decides all later matches. */
+static bool cancellation_has_ended(const struct request *request, word handle, struct status *status)
+{
+	int ended;
+
+	return request && request->id && request->may_be_cancelled &&
+	       mpi.Request_get_status(handle, &ended, status) == 0 && ended;
+}
+
 void request_free(struct call *call)
 {
 	word handle = HANDLE_BEHIND(call, request);
@@ -197,7 +206,12 @@ void request_free(struct call *call)
 		request = request_take(HANDLE_REQUEST, handle, POINTER(call, request));
 	}
 
-	bool is_free = call_forward(call);
+	struct status status;
+	bool has_ended = cancellation_has_ended(request, handle, &status), is_free = call_forward(call);
+
+	if (has_ended)
+		request_finish(call, request, &status);
+
 	HANDLES_LOCKED;
 
 	if (request && !is_free) {

@@ -58,7 +58,7 @@ static void reference_check(const struct object *object, void **reference, const
 
 	if (*reference && *reference == dlvsym(RTLD_DEFAULT, name, "TRACERUN_1") && !dlsym(RTLD_DEFAULT, name))
 		reference_clear(object, reference);
-	dlerror();
+	lookup_error_drop();
 }
 
 static int object_check(struct dl_phdr_info *info, size_t size, void *data)

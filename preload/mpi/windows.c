@@ -146,7 +146,7 @@ void window_test(struct call *call)
 
 	const struct window *window = window_find(call);
 
-	call_enter(call);
+	call_enter_late(call);
 	if (window)
 		EMIT_IN(call, mpi_rma_gats, TRACERUN_MPI_WIN_WAIT, window->id, window->origins);
 }

@@ -6,7 +6,20 @@
 
 #include <stdlib.h>
 
+struct session {
+	struct session *next;
+	word handle;
+};
+
 struct world world;
+static struct session *open_sessions;
+
+static word session_any(void)
+{
+	HANDLES_LOCKED;
+
+	return open_sessions ? open_sessions->handle : 0;
+}
 
 word world_group_open(void)
 {
@@ -14,7 +27,10 @@ word world_group_open(void)
 
 	if (world.is_initialised)
 		return mpi.Comm_group(mpi.abi.comm_world, &group) == 0 ? group : 0;
-	return world.session && mpi.Group_from_session_pset(world.session, "mpi://WORLD", &group) == 0 ? group : 0;
+
+	word session = session_any();
+
+	return session && mpi.Group_from_session_pset(session, "mpi://WORLD", &group) == 0 ? group : 0;
 }
 
 /* One trace can hold several jobs. Open MPI names each; of MPICH's, a spawned one at least can be told. */
@@ -65,9 +81,8 @@ void world_start(struct call *call)
 void world_finish(struct call *call)
 {
 	call_enter(call);
-	if (!call_forward(call))
-		return;
-	world.is_initialised = false;
+	if (call_forward(call))
+		world.is_initialised = false;
 }
 
 void session_start(struct call *call)
@@ -78,16 +93,35 @@ void session_start(struct call *call)
 		return;
 
 	UNSEEN;
+	struct session *session = memory_get(sizeof(*session));
 
-	if (!world.session)
-		world.session = HANDLE_BEHIND(call, session);
+	if (session) {
+		HANDLES_LOCKED;
+
+		*session = (struct session){open_sessions, HANDLE_BEHIND(call, session)};
+		open_sessions = session;
+	}
 	rank_define();
+}
+
+static void session_forget(word handle)
+{
+	HANDLES_LOCKED;
+	struct session **link = &open_sessions;
+
+	while (*link && (*link)->handle != handle)
+		link = &(*link)->next;
+
+	struct session *session = *link;
+
+	if (session)
+		*link = session->next;
+	memory_release(session);
 }
 
 void session_finish(struct call *call)
 {
-	if (world.session == HANDLE_BEHIND(call, session))
-		world.session = 0;
+	session_forget(HANDLE_BEHIND(call, session));
 	region_only(call);
 }
 

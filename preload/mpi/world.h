@@ -16,7 +16,6 @@ struct world {
 	uint64_t key; /* the same in all ranks, and if possible not in those of another job */
 	const struct group *group;
 	bool is_initialised; /* by MPI_Init; if not, there is no MPI_COMM_WORLD */
-	word session;	     /* an open one, or 0 */
 };
 
 extern HIDDEN struct world world;

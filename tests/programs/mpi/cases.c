@@ -134,11 +134,13 @@ static void spawn(void)
 #if MPI_VERSION >= 4
 static int session(void)
 {
-	MPI_Session own;
+	MPI_Session first, own;
 	MPI_Group group;
 	MPI_Comm comm;
 
+	MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &first);
 	MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &own);
+	MPI_Session_finalize(&first);
 	MPI_Group_from_session_pset(own, "mpi://WORLD", &group);
 	MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
 	MPI_Comm_rank(comm, &rank);

@@ -161,6 +161,11 @@ static void completions(void)
 	POLL(done, MPI_Testall, 3, requests, &done, MPI_STATUSES_IGNORE);
 	EXPECT("mpi_cancelled %d", never);
 	arrival_expect(26, last_request);
+
+	receive_post(99, &requests[1]);
+	CALL(MPI_Cancel, &requests[1]);
+	CALL(MPI_Request_free, &requests[1]);
+	EXPECT("mpi_cancelled %d", last_request);
 }
 
 static void persistent_requests(void)
