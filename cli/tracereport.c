@@ -3,9 +3,10 @@
 #include "cli/common/text.h"
 #include "cli/report/checks.h"
 #include "cli/report/diff.h"
+#include "cli/report/html.h"
 #include "cli/report/json.h"
 #include "cli/report/live.h"
-#include "cli/report/page.h"
+#include "cli/report/summary.h"
 
 static struct report *report_make_or_exit(const char *path, const struct request *request)
 {
@@ -51,7 +52,9 @@ static int report_once(const struct request *request, struct screen screen)
 
 	if (base)
 		report_subtract(report, base);
-	if (request->json)
+	if (request->html_path)
+		status = report_write_html(request->html_path, report) ? status : EXIT_TROUBLE;
+	else if (request->json)
 		report_print_json(stdout, report, request->rows);
 	else
 		report_print_text(&(struct text_style){screen, request->rows, request->settings.frames, report, base},

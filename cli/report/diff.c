@@ -27,7 +27,7 @@ static uint64_t places_key(const struct side *side, struct place place, unsigned
 {
 	uint64_t key = 0;
 
-	for (; frames-- && place.stack; place = place_caller(side->report->trace, place))
+	for (; frames-- && place.stack; place = place_next(side->report->trace, place))
 		key = text_key(key, place_text(side->report->places, place), precision);
 	return key;
 }
@@ -45,8 +45,10 @@ static uint64_t stack_key(struct side *side, uint32_t stack, enum precision prec
 	for (uint32_t id = 1; id <= count; id++) {
 		const struct tracerun_site *site = place_site(trace, (struct place){id, 0});
 
-		keys[id] = hash_mix(keys[tracerun_stack_caller(trace, id)] + 1,
-				    places_key(side, (struct place){id, 0}, site ? site->frame_count : 0, precision));
+		keys[id] = keys[tracerun_stack_caller(trace, id)] + (site && precision == EXACT ? site->offset : 0);
+		for (uint32_t i = 0; site && i < site->frame_count; i++)
+			keys[id] =
+				text_key(keys[id], place_text(side->report->places, (struct place){id, i}), precision);
 	}
 	return keys[stack];
 }

@@ -2,6 +2,7 @@
 #include "cli/report/json.h"
 
 #include "cli/common/stack.h"
+#include "cli/report/summary.h"
 #include "core/analysis/places.h"
 
 #include <inttypes.h>
@@ -133,13 +134,10 @@ void report_print_json(FILE *out, const struct report *report, unsigned rows)
 {
 	g_autoptr(GHashTable) frames = g_hash_table_new_full(NULL, NULL, NULL, free);
 	struct printer printer = {out, rows ?: G_MAXUINT, frames};
-	json_t *warnings = json_array();
-	const char *warning;
+	g_autoptr(GPtrArray) gaps = report_gaps(report);
 
-	for (uint32_t i = 0; (warning = tracerun_warning(report->trace, i)); i++)
-		json_array_append_new(warnings, json_text(warning));
 	fprintf(out, "{\"complete\":%s,\n\"warnings\":", tracerun_header(report->trace)->complete ? "true" : "false");
-	value_print(out, texts_append(warnings, report->caveats));
+	value_print(out, texts_append(json_array(), gaps));
 	fputs(",\n\"findings\":", out);
 	findings_print(&printer, report);
 	for (guint i = 0; i < report->tables->len; i++) {

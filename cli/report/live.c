@@ -3,7 +3,7 @@
 
 #include "cli/common/reading.h"
 #include "cli/common/text.h"
-#include "cli/report/page.h"
+#include "cli/report/summary.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -116,8 +116,7 @@ static void callers_print(const struct text_style *style, const struct row *row,
 	struct place place = place_of(places, row_get(row, column));
 	g_autoptr(GString) line = g_string_new(NULL);
 
-	for (unsigned i = 1; i < style->frames && place_site(row->trace, place = place_caller(row->trace, place));
-	     i++) {
+	for (unsigned i = 1; i < style->frames && place_site(row->trace, place = place_next(row->trace, place)); i++) {
 		g_autofree char *caller = terminal_text(place_text(places, place));
 
 		if (i > 1 &&
@@ -146,7 +145,7 @@ static void stack_print(const struct text_style *style, const struct row *row, u
 	g_autofree char *first = cell_text(style, row, column);
 
 	line_print(style, indent, INK_PLACE, first);
-	for (unsigned i = 1; i < frames && place_site(row->trace, place = place_caller(row->trace, place)); i++) {
+	for (unsigned i = 1; i < frames && place_site(row->trace, place = place_next(row->trace, place)); i++) {
 		g_autofree char *caller = terminal_text(place_text(places, place));
 
 		indent_print(style, indent + GAP);
@@ -161,16 +160,6 @@ static void titled_print(const struct text_style *style, const struct table *tab
 
 	if (!table_length(table) && !if_empty)
 		return;
-	if (!*title) {
-		uint64_t least = magnitude(row_get(table_at(table, 0), layout->sort_by)) / NEGLIGIBLE_RATIO;
-		unsigned rows = 1;
-
-		while (rows < MIN(limit, table_length(table)) &&
-		       magnitude(row_get(table_at(table, rows), layout->sort_by)) >= least)
-			rows++;
-		rows_print(style, table, indent + GAP * 4, rows, false);
-		return;
-	}
 	if (!indent)
 		fputc('\n', style->screen.out);
 	indent_print(style, indent);
@@ -183,26 +172,50 @@ static void titled_print(const struct text_style *style, const struct table *tab
 	screen_paragraph(&style->screen, indent + GAP, INK_PLAIN, if_empty);
 }
 
+static unsigned rows_at_least(const struct table *table, uint64_t cost)
+{
+	unsigned rows = 0;
+
+	while (rows < table_length(table) && row_cost(table_at(table, rows)) >= cost)
+		rows++;
+	return rows;
+}
+
+/* A table without headings splits its row's amount, and is cut where the parts become negligible. */
+static void parts_print(const struct text_style *style, const struct row *whole, const struct table *parts,
+			unsigned indent)
+{
+	unsigned rows =
+		MIN(rows_at_least(parts, row_cost(whole) / NEGLIGIBLE_RATIO), MAX(style->rows / 3, ROWS_NESTED));
+
+	if (rows)
+		rows_print(style, parts, indent + GAP * 4, rows, false);
+}
+
 /* The stacks from column `first` on, and the nested tables. Those of a report's own record stand by themselves. */
-static void details_print(const struct text_style *style, const struct row *row, unsigned first, unsigned indent)
+static void details_print(const struct text_style *style, const struct row *row, unsigned first, unsigned indent,
+			  bool with_tables)
 {
 	bool is_top = row->layout->shape == SHAPE_RECORD && indent == GAP;
 	const struct column *columns = row->layout->columns;
 
-	if (style->is_flat)
-		return;
 	for (unsigned i = first; columns[i].key; i++) {
 		if (columns[i].heading && columns[i].unit == UNIT_STACK && row_get(row, i)) {
 			fprintf(style->screen.out, "%*s%s ", (int)indent, "", columns[i].heading);
 			stack_print(style, row, i, indent + text_width(columns[i].heading) + 1);
 		}
 	}
-	for (unsigned i = 0; columns[i].key; i++)
-		if (columns[i].heading && columns[i].unit == UNIT_TABLE &&
-		    (!(columns[i].flags & COLUMN_PLURAL) || table_length(row->cells[i].table) > 1))
-			titled_print(style, row->cells[i].table, columns[i].nested, columns[i].heading,
-				     is_top ? 0 : indent,
+	for (unsigned i = 0; with_tables && columns[i].key; i++) {
+		const struct table *nested = row->cells[i].table;
+
+		if (!columns[i].heading || columns[i].unit != UNIT_TABLE)
+			continue;
+		if (!*columns[i].heading)
+			parts_print(style, row, nested, indent);
+		else if (!(columns[i].flags & COLUMN_PLURAL) || table_length(nested) > 1)
+			titled_print(style, nested, columns[i].nested, columns[i].heading, is_top ? 0 : indent,
 				     is_top ? style->rows ?: ROWS_IN_RECORD : MAX(style->rows / 3, ROWS_NESTED));
+	}
 }
 
 static char *change_text(const struct row *row, unsigned column)
@@ -244,7 +257,7 @@ static void record_print(const struct text_style *style, const struct table *tab
 		fprintf(style->screen.out, "%*s%-*s", (int)indent, "", (int)width, columns[column].heading);
 		screen_paragraph(&style->screen, indent + width, INK_PLAIN, text);
 	}
-	details_print(style, row, 0, indent);
+	details_print(style, row, 0, indent, true);
 }
 
 static char *bar_text(const struct table *table, unsigned rows, unsigned column, const struct row *row)
@@ -348,29 +361,57 @@ static int place_column(const struct text_style *style, const struct table *tabl
 	return -1;
 }
 
+/* How many of the first rows are not dwarfed by the first. With --top, all are wanted. */
+static unsigned notable_rows(const struct text_style *style, const struct table *table)
+{
+	if (table->layout->shape != SHAPE_RANKED || style->rows || style->base)
+		return table_length(table);
+	return MAX(rows_at_least(table, MAX(row_cost(table_at(table, 0)) / NEGLIGIBLE_RATIO, 1)), 1);
+}
+
+static void headings_print(const struct text_style *style, const GArray *fields, const char *place, unsigned indent)
+{
+	g_autoptr(GString) text = g_string_append(fields_join(fields, 0, indent), place);
+
+	if (*g_strchomp(text->str)) {
+		screen_put(&style->screen, INK_FAINT, text->str);
+		fputc('\n', style->screen.out);
+	}
+}
+
+/* Whether tables with headings of their own come below the row. */
+static bool row_has_tables(const struct row *row)
+{
+	const union cell *cell = row->cells;
+
+	for (const struct column *column = row->layout->columns; column->key; column++, cell++)
+		if (column->unit == UNIT_TABLE && column->heading && *column->heading && table_length(cell->table))
+			return true;
+	return false;
+}
+
 static void grid_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned rows,
 		       bool has_headings)
 {
 	g_autoptr(GArray) fields = fields_make(style, table, rows, indent);
-	unsigned used = indent + fields_width(fields);
+	unsigned used = indent + fields_width(fields), detailed = style->is_flat ? 0 : notable_rows(style, table);
 	int place = place_column(style, table, rows, used);
 
-	for (unsigned line = !has_headings; line <= rows; line++) {
-		g_autoptr(GString) text = fields_join(fields, line, indent);
+	for (unsigned i = 0; i < rows; i++) {
+		g_autoptr(GString) text = fields_join(fields, i + 1, indent);
 
-		if (!line && place >= 0)
-			g_string_append(text, table->layout->columns[place].heading);
-		if (line && place >= 0) {
+		if (has_headings && (!i || (i <= detailed && row_has_tables(table_at(table, i - 1)))))
+			headings_print(style, fields, place < 0 ? "" : table->layout->columns[place].heading, indent);
+		if (place >= 0) {
 			screen_put(&style->screen, INK_PLAIN, text->str);
-			stack_print(style, table_at(table, line - 1), place, used);
+			stack_print(style, table_at(table, i), place, used);
 		} else if (*g_strchomp(text->str)) {
-			screen_put(&style->screen, line ? INK_PLAIN : INK_FAINT, text->str);
-			fputc('\n', style->screen.out);
-		} else if (line) {
-			fprintf(style->screen.out, "%*s%u.\n", (int)indent, "", line);
+			fprintf(style->screen.out, "%s\n", text->str);
+		} else {
+			fprintf(style->screen.out, "%*s%u.\n", (int)indent, "", i + 1);
 		}
-		if (line)
-			details_print(style, table_at(table, line - 1), place + 1, indent + GAP);
+		if (i < detailed || place < 0)
+			details_print(style, table_at(table, i), place + 1, indent + GAP, i < detailed);
 	}
 }
 
@@ -378,6 +419,10 @@ static void rows_print(const struct text_style *style, const struct table *table
 		       bool has_headings)
 {
 	unsigned rows = table->layout->shape == SHAPE_SERIES ? table_length(table) : MIN(table_length(table), limit);
+
+	if (indent > GAP)
+		rows = MIN(rows, notable_rows(style, table));
+
 	g_autofree char *rest = g_strdup_printf("and %s more", human_count(table_length(table) - rows).text);
 
 	if (table->layout->shape == SHAPE_RECORD)

@@ -31,7 +31,7 @@ static uint64_t callers_key(const struct report *report, struct place place)
 	uint64_t key = 0;
 
 	for (unsigned i = 1;
-	     i < report->settings->frames && place_site(report->trace, place = place_caller(report->trace, place)); i++)
+	     i < report->settings->frames && place_site(report->trace, place = place_next(report->trace, place)); i++)
 		key = hash_mix(key, (uintptr_t)place_text(report->places, place));
 	return key;
 }

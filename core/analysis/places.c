@@ -23,7 +23,9 @@ static const char known_wrappers[] =
 	"|^_?obstack_|^g_slice_"
 	/* Mutex::Lock, MutexLock::MutexLock, CondVar::Wait, g_mutex_lock */
 	"|(mutex|lock|condvar)[a-z]*::(try|read|write|timed)?_?(lock|wait)(internal|_shared)?$"
-	"|::[a-z]*(mutex|read|write|scoped)_?lock$|^(g|uv)_(rec_)?(mutex|rw_?lock|cond)_";
+	"|::[a-z]*(mutex|read|write|scoped)_?lock$|^(g|uv)_(rec_)?(mutex|rw_?lock|cond)_"
+	"|^PyThread_(acquire|release)_lock|^pthreadMutex(Enter|Try)$|^sqlite3_mutex_"
+	"|(mutex|condvar)[a-z]*::(signal|signalall|notify_?(one|all))$";
 
 struct places *places_new(const struct tracerun_trace *trace, const GPtrArray *wrappers)
 {
@@ -121,31 +123,59 @@ static bool site_is_nameless(const struct tracerun_site *site)
 	return !site->frames->function && !site->frames->file;
 }
 
+/* In a stripped library, the nearest exported function says more than an offset. */
+static struct place nameless_skip(const struct tracerun_trace *trace, struct place place)
+{
+	const struct tracerun_site *first = place_site(trace, place), *site = first;
+	struct place at = place;
+
+	for (unsigned i = 0; site && site_is_nameless(site) && i < NAMELESS_LIMIT; i++) {
+		site = place_site(trace, at = place_caller(trace, at));
+		if (site && g_strcmp0(site->module, first->module) != 0)
+			return place;
+	}
+	return site && !site_is_nameless(site) ? at : place;
+}
+
 struct place place_of(struct places *places, uint64_t stack)
 {
 	const struct tracerun_trace *trace = places->trace;
 	const struct tracerun_site *site;
-	uint32_t nameless = 0,
-		 run = 0; /* the first of the frames without symbols since the last wrapper, and how many */
 
-	for (uint32_t at = stack; (site = place_site(trace, (struct place){at, 0}));
-	     at = tracerun_stack_caller(trace, at)) {
-		/* In a stripped library, the nearest exported function says more than an offset. */
-		if (site_is_nameless(site) && run++ < NAMELESS_LIMIT) {
-			nameless = nameless ?: at;
-			continue;
-		}
+	for (struct place at = {stack, 0}; (site = place_site(trace, at = nameless_skip(trace, at)));
+	     at.stack = tracerun_stack_caller(trace, at.stack)) {
+		uint32_t skipped = wrapper_frames(places, tracerun_stack_site(trace, at.stack), site);
 
-		uint32_t skipped = wrapper_frames(places, tracerun_stack_site(trace, at), site);
-
-		if (nameless && (site_is_nameless(site) ||
-				 g_strcmp0(site->module, place_site(trace, (struct place){nameless, 0})->module)))
-			break;
 		if (skipped < site->frame_count)
-			return (struct place){at, skipped};
-		nameless = run = 0;
+			return (struct place){at.stack, skipped};
 	}
-	return (struct place){nameless ?: stack, 0};
+	return (struct place){stack, 0};
+}
+
+bool frame_starts_threads(const struct tracerun_frame *frame)
+{
+	static const char *const starters[] = {"_start",
+					       "__libc_start_main",
+					       "__libc_start_main_impl",
+					       "__libc_start_call_main",
+					       "start_thread",
+					       "clone",
+					       "clone3",
+					       "__clone",
+					       "__clone3",
+					       "__GI___clone",
+					       "__GI___clone3",
+					       NULL};
+
+	return frame->function && g_strv_contains(starters, frame->function);
+}
+
+struct place place_next(const struct tracerun_trace *trace, struct place place)
+{
+	struct place caller = nameless_skip(trace, place_caller(trace, place));
+	const struct tracerun_site *site = place_site(trace, caller);
+
+	return site && !frame_starts_threads(&site->frames[caller.frame]) ? caller : (struct place){0};
 }
 
 struct place place_caller(const struct tracerun_trace *trace, struct place place)
@@ -182,6 +212,17 @@ char *frame_text(const struct tracerun_site *site, const struct tracerun_frame *
 	return function ? g_strdup_printf("%s (%s)", function, where) : g_steal_pointer(&where);
 }
 
+/* Without lines, the calls of one function are one place. */
+static char *frame_name(const struct tracerun_site *site, const struct tracerun_frame *frame)
+{
+	if (frame->file || !frame->function || !site->module)
+		return frame_text(site, frame, false);
+
+	g_autofree char *function = function_shorten(frame->function);
+
+	return g_strdup_printf("%s (%s)", function, path_cut(site->module, false));
+}
+
 const char *place_text(struct places *places, struct place place)
 {
 	const struct tracerun_site *site = place_site(places->trace, place);
@@ -189,7 +230,7 @@ const char *place_text(struct places *places, struct place place)
 	char *known = g_hash_table_lookup(places->frame_texts, frame);
 
 	if (!known) {
-		g_autofree char *text = site ? frame_text(site, frame, false) : NULL;
+		g_autofree char *text = site ? frame_name(site, frame) : NULL;
 
 		known = g_string_chunk_insert_const(places->texts, text ?: "an unknown place");
 		g_hash_table_insert(places->frame_texts, (void *)frame, known);

@@ -16,6 +16,8 @@ void places_free(struct places *places);
 /* The innermost frame if all are wrappers. */
 struct place place_of(struct places *places, uint64_t stack);
 struct place place_caller(const struct tracerun_trace *trace, struct place place);
+/* The next caller that is worth showing: it passes over frames without symbols, and ends at main. */
+struct place place_next(const struct tracerun_trace *trace, struct place place);
 /* Null past the outermost frame. */
 const struct tracerun_site *place_site(const struct tracerun_trace *trace, struct place place);
 
@@ -23,6 +25,8 @@ const struct tracerun_site *place_site(const struct tracerun_trace *trace, struc
 const char *place_text(struct places *places, struct place place);
 /* The same text, with the module and offset in place of what is unknown. Unless `in_full`, names and paths are cut. */
 char *frame_text(const struct tracerun_site *site, const struct tracerun_frame *frame, bool in_full);
+/* Whether it is the C library's way into main or a thread's function. */
+bool frame_starts_threads(const struct tracerun_frame *frame);
 /* The executable's name, without its directory. */
 const char *program_name(const struct tracerun_process *process);
 /* A C++ name without its return type, template arguments and parameters. */

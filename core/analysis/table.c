@@ -116,12 +116,9 @@ struct table *row_table(struct row *row, unsigned column)
 	return row->cells[column].table;
 }
 
-/* A change ranks by its size, whichever way it went. */
 static int row_order(const void *a, const void *b)
 {
-	const struct row *first = *(struct row *const *)a, *second = *(struct row *const *)b;
-	uint64_t left = magnitude(row_get(first, first->layout->sort_by));
-	uint64_t right = magnitude(row_get(second, second->layout->sort_by));
+	uint64_t left = row_cost(*(struct row *const *)a), right = row_cost(*(struct row *const *)b);
 
 	return (left < right) - (left > right);
 }

@@ -146,3 +146,9 @@ static inline uint64_t magnitude(int64_t amount)
 {
 	return amount < 0 ? -(uint64_t)amount : (uint64_t)amount;
 }
+
+/* What ranks it. A change ranks by its size, whichever way it went. */
+static inline uint64_t row_cost(const struct row *row)
+{
+	return magnitude(row_get(row, row->layout->sort_by));
+}

@@ -1,4 +1,4 @@
-#include "cli/report/page.h"
+#include "cli/report/summary.h"
 
 #include "cli/common/text.h"
 #include "core/analysis/heap.h"
@@ -15,29 +15,47 @@ static const struct tracerun_process *first_process(const struct tracerun_trace 
 	return first;
 }
 
-static void heading_print(const struct screen *screen, const char *lead, const struct tracerun_trace *trace)
+const char *trace_command(const struct tracerun_trace *trace)
 {
-	const struct tracerun_header *header = tracerun_header(trace);
 	const struct tracerun_process *process = first_process(trace);
-	g_autofree char *command = terminal_text(process && process->command ? process->command : header->path);
-	g_autofree char *fitted = text_fit(command, screen->width - strlen(lead));
-	g_autoptr(GString) facts = g_string_new(human_time(header->duration_ns).text);
 
+	return process && process->command && *process->command ? process->command : tracerun_header(trace)->path;
+}
+
+char *report_facts(const struct report *report)
+{
+	const struct tracerun_header *header = tracerun_header(report->trace);
+	const struct tracerun_process *process = first_process(report->trace);
+	GString *facts = g_string_new(human_time(header->duration_ns).text);
+
+	if (report->from_ns || report->to_ns < header->duration_ns)
+		g_string_printf(facts, "From %s to %s of %s", human_time(report->from_ns).text,
+				human_time(report->to_ns - 1).text, human_time(header->duration_ns).text);
 	if (header->processes > 1)
 		g_string_append_printf(facts, ", %s processes", human_count(header->processes).text);
-	g_string_append_printf(facts, ", %s thread%s, %s event%s", human_count(header->threads).text,
-			       PLURAL(header->threads, "s"), human_count(header->events).text,
-			       PLURAL(header->events, "s"));
+	g_string_append_printf(facts, ", %s thread%s%s, %s event%s", human_count(header->threads).text,
+			       PLURAL(header->threads, "s"),
+			       report->settings->scope.keep_thread ? " before filtering" : "",
+			       human_count(header->events).text, PLURAL(header->events, "s"));
 	if (header->running)
 		g_string_append(facts, ", still running");
 	else if (process && process->ending == TRACERUN_ENDING_SIGNAL)
 		g_string_append_printf(facts, ", ended by signal %d (%s)", process->signal,
 				       g_strsignal(process->signal));
 	g_string_append_printf(facts, ", in %s", header->path);
+	return g_string_free(facts, false);
+}
+
+static void heading_print(const struct screen *screen, const char *lead, const struct report *report)
+{
+	g_autofree char *command = terminal_text(trace_command(report->trace));
+	g_autofree char *fitted = text_fit(command, screen->width - strlen(lead));
+	g_autofree char *facts = report_facts(report);
+
 	fputs(lead, screen->out);
 	screen_put(screen, INK_STRONG, fitted);
 	fputc('\n', screen->out);
-	screen_paragraph(screen, 0, INK_FAINT, facts->str);
+	screen_paragraph(screen, 0, INK_FAINT, facts);
 }
 
 static enum ink finding_ink(const struct finding *finding)
@@ -75,14 +93,21 @@ static void findings_print(const struct text_style *style)
 		fprintf(screen->out, "%*sand %u more\n", ITEM_INDENT, "", findings->len - shown);
 }
 
-static void gaps_print(const struct screen *screen, const char *title, const struct report *report, unsigned limit)
+GPtrArray *report_gaps(const struct report *report)
 {
-	g_autoptr(GPtrArray) gaps = g_ptr_array_new();
+	GPtrArray *gaps = g_ptr_array_new();
 	const char *warning;
 
 	for (uint32_t i = 0; (warning = tracerun_warning(report->trace, i)); i++)
 		g_ptr_array_add(gaps, (char *)warning);
 	g_ptr_array_extend(gaps, report->caveats, NULL, NULL);
+	return gaps;
+}
+
+static void gaps_print(const struct screen *screen, const char *title, const struct report *report, unsigned limit)
+{
+	g_autoptr(GPtrArray) gaps = report_gaps(report);
+
 	if (!gaps->len)
 		return;
 	fputc('\n', screen->out);
@@ -116,9 +141,9 @@ void report_print_text(const struct text_style *style, bool with_tables)
 {
 	const struct report *report = style->report;
 
-	heading_print(&style->screen, "", report->trace);
+	heading_print(&style->screen, "", report);
 	if (style->base)
-		heading_print(&style->screen, "Changes since: ", style->base->trace);
+		heading_print(&style->screen, "Changes since: ", style->base);
 	else
 		findings_print(style);
 	for (guint i = 0; with_tables && i < report->tables->len; i++)
@@ -136,7 +161,7 @@ void report_print_glance(const struct text_style *style, unsigned height)
 	const struct table *heap = report_table(report, heap_layout.key);
 	struct text_style part = *style;
 
-	heading_print(&style->screen, "", report->trace);
+	heading_print(&style->screen, "", report);
 	for (guint i = 0; i < MIN(report->findings->len, GLANCE_FINDINGS); i++) {
 		const struct finding *finding = report->findings->pdata[i];
 

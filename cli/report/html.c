@@ -1,0 +1,54 @@
+#include "cli/report/html.h"
+
+#include "cli/common/text.h"
+#include "cli/report/html_data.h"
+
+#include <errno.h>
+
+enum { SIZE_LIMIT = 4800000, ATTEMPTS = 10 };
+#define DATA_MARK "@DATA@"
+
+__asm__(".pushsection .rodata\n"
+	".local page_template\n"
+	"page_template: .incbin \"" PAGE_TEMPLATE "\"\n"
+	".byte 0\n"
+	".popsection");
+extern const char page_template[] __attribute__((visibility("hidden")));
+
+/* Without a "<", no text can end the script element that holds it. */
+static void data_append(GString *page, struct report *report, double detail)
+{
+	json_t *data = page_data(report, detail);
+	char *text = json_dumps(data, JSON_STYLE);
+
+	for (const char *at = text; *at; at++) {
+		if (*at == '<')
+			g_string_append(page, "\\u003c");
+		else
+			g_string_append_c(page, *at);
+	}
+	free(text);
+	json_decref(data);
+}
+
+bool report_write_html(const char *path, struct report *report)
+{
+	const char *mark = strstr(page_template, DATA_MARK);
+	g_autoptr(GString) page = g_string_new(NULL);
+
+	for (unsigned halvings = 0; halvings < ATTEMPTS && (!page->len || page->len > SIZE_LIMIT); halvings++) {
+		g_string_append_len(g_string_truncate(page, 0), page_template, mark - page_template);
+		data_append(page, report, 1.0 / (1 << halvings));
+		g_string_append(page, mark + strlen(DATA_MARK));
+	}
+	if (strcmp(path, "-") == 0)
+		return fputs(page->str, stdout) >= 0;
+
+	FILE *file = fopen(path, "w");
+	bool is_written = file && fputs(page->str, file) >= 0;
+
+	if (file && fclose(file) == 0 && is_written)
+		return true;
+	say("cannot write %s: %s", path, g_strerror(errno));
+	return false;
+}

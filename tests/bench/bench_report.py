@@ -1,0 +1,48 @@
+"""The speed of the heap report beside heaptrack_print, its memory against the trace's length, and the page's size."""
+import shutil
+from pathlib import Path
+
+from measure import (OUT, PYTHON, SQLITE, TRACEREPORT, build, figure, info, installed, interleaved, run, size_of,
+                     traced)
+
+TRACE = "kept.trace"
+
+
+def record(*command, options=()):
+    shutil.rmtree(TRACE, ignore_errors=True)
+    run(*traced(*options), *command)
+    Path(OUT).rename(TRACE)
+
+
+def heap_report_time(name, command):
+    record(*command, options=["-m", "alloc,stack"])
+    run("heaptrack", "-o", name, *command)
+    ours, peer = interleaved([[TRACEREPORT, "--heap", TRACE], ["heaptrack_print", next(Path().glob(f"{name}.*"))]],
+                             lambda outcome: outcome.wall)
+    figure(f"{name}: heap report", ours * 1e3, "ms")
+    figure(f"{name}: heap report, over heaptrack_print's time", ours / peer, at_most=0.33)
+
+
+def peak_kib(*command):
+    """GNU time's figure, since a child of Python starts with Python's memory."""
+    return int(run("/usr/bin/time", "-f", "%M", *command).stderr.split()[-1])
+
+
+def memory_against_length():
+    program = build("heap_loop.c")
+    peaks = []
+    for rounds in (2_500_000, 25_000_000):
+        record(program, rounds)
+        peaks.append(peak_kib(TRACEREPORT, TRACE))
+        figure(f"memory of the whole report on {info(TRACE)['events']:,} events", peaks[-1] / 1024, "MiB")
+    figure("the same for ten times the events, over the first", peaks[1] / peaks[0], at_most=1.5)
+    outcome = run(TRACEREPORT, "--html", "report.html", TRACE)
+    figure("writing the HTML report of the longer trace", outcome.wall, "s")
+    figure("size of that page", size_of("report.html") / 1e6, "MB", at_most=5)
+
+
+def main():
+    if installed("heaptrack", "sqlite3"):
+        heap_report_time("SQLite", SQLITE)
+        heap_report_time("Python", PYTHON)
+    memory_against_length()
