@@ -25,7 +25,7 @@ lock_story() {
 
 @test "mutexes: a wait, an acquisition and a release are separate events" {
 	same "$(lock_story mutexes)" "lock_init lock_acquire:try lock_wait lock_wait_failed:ETIMEDOUT lock_wait \
-lock_wait_failed:ETIMEDOUT lock_wait lock_release lock_acquire lock_release lock_destroy"
+lock_wait_failed:ETIMEDOUT lock_release lock_acquire lock_wait lock_release lock_acquire lock_release lock_destroy"
 	same "$(events 'map(.timed)' --event lock_wait)" '[true,true,false]'
 	same "$(events 'map(.stack[0].function) | unique' --event lock_wait --stacks)" '["mutex_refused","mutex_take"]'
 }

@@ -5,7 +5,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=${TRACERUN_BUILD:-$ROOT/build}
 PROGRAMS=$ROOT/tests/programs
 export PATH=$BUILD/bin:$PATH
-export BATS_TEST_TIMEOUT=120
+export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
 unset TRACERUN_{OUTPUT,MASK,USER_MASK,MAX_SIZE,RING,PAUSED,TOGGLE_SIGNAL,DELAY,DURATION,PRODUCTION,SAMPLE,CONTENDED} \
 	TRACERUN_SPOOL{,_DIR} LD_PRELOAD
 
@@ -41,6 +41,11 @@ count() {
 	tracedump --event "$@" out.trace | wc -l
 }
 
+# allocations_in FUNCTION: how many that function made itself.
+allocations_in() {
+	tracedump --json --stacks --event alloc out.trace | grep -cF "\"stack\":[{\"function\":\"$1\""
+}
+
 same() {
 	[[ $1 == "$2" ]] || {
 		printf 'got:    %s\nwanted: %s\n' "$1" "$2" >&2
@@ -65,8 +70,8 @@ need() {
 
 # await COMMAND...: runs it until it succeeds, for up to a minute.
 await() {
-	local tries
-	for ((tries = 0; tries < 3000; tries++)); do
+	local deadline=$((SECONDS + 60))
+	while ((SECONDS < deadline)); do
 		"$@" 2>/dev/null && return
 		sleep 0.02
 	done

@@ -101,7 +101,7 @@ load helpers
 	compile heap_sites.c
 	export TRACERUN_OUTPUT=out.trace TRACERUN_MASK=alloc,stack
 	LD_PRELOAD=$BUILD/lib/tracerun/libtracerun-preload.so sh -c './heap_sites; cd /; "$OLDPWD/heap_sites"'
-	same "$(events 'map(select(.stack[0].function == "leak_ten")) | length' --event alloc --stacks)" 20
+	same "$(allocations_in leak_ten)" 20
 	tracerun --collect out.trace
 	same "$(info '[.complete, .warnings]') $(find out.trace -name spool)" "[true,[]] "
 	run -0 tracerun --collect out.trace

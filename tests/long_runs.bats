@@ -35,7 +35,8 @@ old_hang_check() {
 	wait $launcher || true
 	(($(stored_bytes out.trace) < 600 * 1024))
 	same "$(info '[.complete, .events < 3000000, .events > 50000]')" "[true,true,true]"
-	same "$(tracedump --json --event alloc | grep -v '"size":\(272\|288\|304\)' | tail -n 2 | jq .size | xargs)" "838 919"
+	# The last block is for the thread that announces the hang.
+	same "$(tracedump --json --event alloc | tail -n 3 | jq -cs 'map(.size)[:2]')" "[838,919]"
 	old_hang_check out.trace
 }
 
@@ -80,7 +81,7 @@ old_hang_check() {
 }
 
 gaps_are() {
-	[[ $(info '[.gaps[].end_ns != null]') == "$1" ]]
+	[[ $(info '[.processes[0].gaps[].end_ns != null]') == "$1" ]]
 }
 
 @test "--toggle-signal pauses and resumes every process, and the program never sees the signal" {
@@ -98,7 +99,7 @@ gaps_are() {
 	await test -e 3
 	echo >step
 	wait $launcher
-	same "$(events 'map(select(.size == 1000000)) | length' --event alloc)" 50
+	same "$(allocations_in hold_peak)" 50
 	same "$(info '[.complete, ([.processes[] | select(.command == "./heap_sites")] | length)]')" "[true,3]"
 }
 
@@ -109,7 +110,7 @@ gaps_are() {
 	kill -TERM $launcher
 	wait $launcher || status=$?
 	same "$status" 143
-	same "$(info '.gaps | [.[0].end_ns >= 3e8, .[1].begin_ns - .[0].end_ns >= 2.9e8]')" "[true,true]"
+	same "$(info '.processes[0].gaps | [.[0].end_ns >= 3e8, .[1].begin_ns - .[0].end_ns >= 2.9e8]')" "[true,true]"
 	(($(count alloc) > 0))
 	same "$(count alloc --to 290ms)" 0
 }
@@ -150,5 +151,5 @@ gaps_are() {
 	contains "$output" "TRACERUN_PAUSED takes"
 	run -125 tracerun --ring 1M --max-size 1M true
 	TRACERUN_PAUSED=$' Off\r' record --ring ' 1.5 mib' --toggle-signal rtmin+1 --duration '2 Min' --user-mask 0XfF true
-	same "$(info '[.ring_bytes, .gaps]')" "[1572864,[]]"
+	same "$(info '[.ring_bytes, .processes[0].gaps]')" "[1572864,[]]"
 }

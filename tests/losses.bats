@@ -94,7 +94,7 @@ nap() {
 	await test -s finished
 	await is_gone "$(<finished)"
 	tracerun --collect out.trace
-	same "$(events 'map(select(.stack[0].function == "leak_ten")) | length' --event alloc --stacks)" 10
+	same "$(allocations_in leak_ten)" 10
 	same "$(info .complete)" true
 }
 

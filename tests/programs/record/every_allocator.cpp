@@ -9,11 +9,12 @@ int main()
 {
 	const auto aligned = std::align_val_t(256);
 	volatile size_t too_much = SIZE_MAX / 2;
+	void *volatile none = nullptr;
 	void *block;
 
 	free(keep(malloc(9001)));
 	free(keep(calloc(2, 4501)));
-	block = keep(realloc(nullptr, 9003));
+	block = keep(realloc(none, 9003));
 	block = keep(realloc(block, 9004));
 	free(keep(reallocarray(block, 5, 1801)));
 	free(keep(memalign(64, 9006)));

@@ -55,6 +55,8 @@ static void mutexes(void)
 	if (pthread_mutex_trylock(&mutex))
 		abort();
 	beside(mutex_refused, NULL);
+	pthread_mutex_unlock(&mutex); /* which clears the mark that the waiter left */
+	pthread_mutex_lock(&mutex);
 	beside(mutex_take, mutex_hand_over);
 	pthread_mutex_destroy(&mutex);
 }

@@ -1,0 +1,51 @@
+"""what recording costs, with the launcher, stacks, compression and names included"""
+from measure import (BENCH, PYTHON, SQLITE, build, clock_read_ns, figure, info, installed, interleaved, run,
+                     size_of, traced)
+
+PAIRS = 10_000_000
+HEAPTRACK = ["heaptrack", "-o", "peer"]
+PERL = ["perl", "-e", 'my %h; $h{"k$_"} = [split //, $_ * 7919] for 1 .. 200000; my @k = sort keys %h']
+
+
+def compiler_proper():
+    """heaptrack does not follow the driver into its children."""
+    run("g++", "-E", BENCH / "templates.cpp", "-o", "templates.ii")
+    return [run("g++", "-print-prog-name=cc1plus").stdout.strip(), "-quiet", "-O2", "templates.ii", "-o", "/dev/null"]
+
+
+def heap(name, program, target):
+    bare, peer, ours = interleaved([program, [*HEAPTRACK, *program], [*traced("-m", "alloc,stack"), *program]])
+    headers = info()
+    figure(f"{name}: CPU time untraced", bare, "s")
+    figure(f"{name}: added by tracerun, per heap event", (ours - bare) * 1e9 / headers["events"], "ns")
+    figure(f"{name}: added by heaptrack, per heap event", (peer - bare) * 1e9 / headers["events"], "ns")
+    figure(f"{name}: added CPU time, over heaptrack's", (ours - bare) / (peer - bare), at_most=target)
+
+
+def locks(clock_read):
+    program = build("lock_loop.c")
+    one, two = [program, 1, PAIRS], [program, 2, PAIRS // 2]
+    bare, masked, ours, ours_two = interleaved(
+        [one, [*traced("-m", "none"), *one], [*traced(), *one], [*traced(), *two]])
+    figure("lock and unlock with a stack", (ours - bare) * 1e9 / PAIRS, "ns")
+    figure("the same in clock_gettime calls", (ours - bare) * 1e9 / PAIRS / clock_read, at_most=2.5)
+    figure("one masked-off wrapper, in clock_gettime calls", (masked - bare) * 1e9 / PAIRS / 2 / clock_read,
+           at_most=0.1)
+    figure("CPU time for the same work on two threads, over one", ours_two / ours, at_most=1.15)
+
+
+def main():
+    clock_read = clock_read_ns()
+    figure("clock_gettime", clock_read, "ns")
+    locks(clock_read)
+    interleaved([[*traced(), *SQLITE]], rounds=1)
+    figure("SQLite: bytes per event on disk", size_of() / info()["events"], at_most=1.5)
+    if not installed("heaptrack"):
+        return
+    heap("Python", PYTHON, 0.10)
+    heap("SQLite", SQLITE, 0.125)
+    heap("cc1plus", compiler_proper(), 0.2)
+    heap("Perl", PERL, 0.2)
+    ours, peer = interleaved([[*traced(), "/bin/true"], [*HEAPTRACK, "/bin/true"]], lambda outcome: outcome.wall)
+    figure("tracing /bin/true", ours * 1e3, "ms")
+    figure("the same, over heaptrack's time", ours / peer, at_most=0.1)
