@@ -119,6 +119,8 @@ is_resident() {
 		"[[\"map_arena\",$((32 << 20)),$((31 << 20)),2]]"
 	same "$(heap .leaked_bytes)" 0
 	contains "$(COLUMNS=400 tracereport)" "Mappings past malloc reached 32.0 MiB, the largest from map_arena"
+	echo >input
+	wait $launcher
 }
 
 @test "the count and the peak are heaptrack's" {

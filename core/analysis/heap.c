@@ -1,11 +1,11 @@
 /* Who holds the memory. The ledger has a thread of its own, so that it and the reading of the trace overlap. */
 #include "core/analysis/heap.h"
 
-enum { BATCH_ENTRIES = 8192, BATCHES = 4 };
+enum { BATCH_ENTRIES = 8192, BATCHES = 4, PREFETCH_ENTRIES = 32 };
 
 struct batch {
 	size_t count; /* a batch that is not full is the last */
-	struct heap_entry entries[BATCH_ENTRIES];
+	struct heap_entry entries[BATCH_ENTRIES + PREFETCH_ENTRIES];
 };
 
 struct feed {
@@ -45,6 +45,8 @@ static void batch_hand_over(struct feed *feed)
 static inline void entry_add(struct feed *feed, const struct tracerun_event *event, unsigned kind, uint64_t address,
 			     uint64_t size, uint32_t stack)
 {
+	/* The other core had these lines last. */
+	__builtin_prefetch(feed->next + PREFETCH_ENTRIES, 1);
 	*feed->next++ = (struct heap_entry){event->time_ns, address, size, stack, event->thread->id, kind};
 	if (G_UNLIKELY(feed->next == feed->end)) {
 		batch_hand_over(feed);

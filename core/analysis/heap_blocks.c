@@ -1,39 +1,34 @@
 #include "core/analysis/heap_blocks.h"
 
-#include <sys/mman.h>
-
-enum { FIRST_BITS = 4, HUGE_PAGE = 2 << 20 };
-
-static void slots_make(struct heap_blocks *blocks, unsigned bits)
-{
-	size_t size = sizeof(struct heap_block) << bits;
-
-	blocks->slots = g_aligned_alloc(1, size, MIN(size, HUGE_PAGE));
-	blocks->mask = ((size_t)1 << bits) - 1;
-	blocks->shift = 64 - bits;
-	/* Page faults and TLB misses would otherwise take most of a large heap's time. */
-	if (size >= HUGE_PAGE)
-		madvise(blocks->slots, size, MADV_HUGEPAGE);
-	memset(blocks->slots, 0, size);
-}
+enum { FIRST_ROOM = 8, CHAINS_PER_SLOT = 4 };
 
 void heap_blocks_init(struct heap_blocks *blocks)
 {
-	blocks->count = 0;
-	slots_make(blocks, FIRST_BITS);
+	*blocks = (struct heap_blocks){.slots = g_new0(struct heap_block, 1), .used = 1, .room = FIRST_ROOM / 2};
+	heap_blocks_grow(blocks);
 }
 
 void heap_blocks_clear(struct heap_blocks *blocks)
 {
-	g_clear_pointer(&blocks->slots, g_aligned_free);
+	g_free(blocks->slots);
+	g_free(blocks->chains);
+	*blocks = (struct heap_blocks){0};
 }
 
 void heap_blocks_grow(struct heap_blocks *blocks)
 {
-	struct heap_blocks old = *blocks;
+	if (blocks->room > G_MAXUINT32 / 2)
+		g_error("a process has over %u live blocks", blocks->room);
+	blocks->room *= 2;
+	blocks->mask = (size_t)blocks->room * CHAINS_PER_SLOT - 1;
+	blocks->slots = g_renew(struct heap_block, blocks->slots, blocks->room);
+	g_free(blocks->chains);
+	blocks->chains = g_new0(uint32_t, blocks->mask + 1);
+	HEAP_BLOCKS_EACH(block, blocks)
+	{
+		uint32_t *chain = heap_blocks_chain(blocks, block->address);
 
-	slots_make(blocks, 64 - old.shift + 1);
-	HEAP_BLOCKS_EACH(block, &old)
-	*heap_blocks_slot(blocks, block->address) = *block;
-	heap_blocks_clear(&old);
+		block->next = *chain;
+		*chain = block - blocks->slots;
+	}
 }

@@ -8,16 +8,18 @@
 struct heap_block {
 	uint64_t address; /* 0 in a free slot */
 	uint64_t size;
-	uint32_t site, thread;
-	uint32_t era; /* the ledger's, when it was allocated */
-	bool is_gone; /* an inherited block that this process has freed */
+	uint32_t site; /* 0 for an inherited block that this process has freed */
+	uint32_t thread;
+	uint32_t era;  /* the ledger's, when it was allocated */
+	uint32_t next; /* in its chain, or among the free slots */
 };
 
-/* Open addressing with linear probing, at most half full. */
+/* Chains of slots. Slot 0 stays empty, and ends every chain. */
 struct heap_blocks {
 	struct heap_block *slots;
-	size_t count, mask;
-	unsigned shift;
+	uint32_t *chains;
+	uint32_t used, room, first_free;
+	size_t mask;
 };
 
 void heap_blocks_init(struct heap_blocks *blocks);
@@ -25,44 +27,65 @@ void heap_blocks_clear(struct heap_blocks *blocks);
 void heap_blocks_grow(struct heap_blocks *blocks);
 
 #define HEAP_BLOCKS_EACH(block, blocks)                                                                                \
-	for (struct heap_block *block = (blocks)->slots; block <= (blocks)->slots + (blocks)->mask; block++)           \
+	for (struct heap_block *block = (blocks)->slots; block < (blocks)->slots + (blocks)->used; block++)            \
 		if (block->address)
 
-static inline size_t heap_blocks_home(const struct heap_blocks *blocks, uint64_t address)
+/* A page's blocks get neighbouring chains, so the table has the locality that the traced allocator had. */
+static inline uint32_t *heap_blocks_chain(const struct heap_blocks *blocks, uint64_t address)
 {
-	return address * 0x9e3779b97f4a7c15 >> blocks->shift;
+	return &blocks->chains[(((address >> 12) * 0x9e3779b97f4a7c15 >> 32) + (address >> 4)) & blocks->mask];
 }
 
-/* The block with this address, or the free slot where it belongs. */
-static inline struct heap_block *heap_blocks_slot(const struct heap_blocks *blocks, uint64_t address)
+/* A search misses the cache twice, so it is prepared in two steps. GCC would drop a call to this. */
+static inline __attribute__((always_inline)) void heap_blocks_prefetch(const struct heap_blocks *blocks, uint64_t soon,
+								       uint64_t later)
 {
-	size_t at = heap_blocks_home(blocks, address);
+	__builtin_prefetch(heap_blocks_chain(blocks, later));
+	__builtin_prefetch(&blocks->slots[*heap_blocks_chain(blocks, soon)]);
+}
 
-	while (blocks->slots[at].address != address && blocks->slots[at].address)
-		at = (at + 1) & blocks->mask;
+/* The block with this address, or the empty slot. */
+static inline struct heap_block *heap_blocks_find(const struct heap_blocks *blocks, uint64_t address)
+{
+	uint32_t at = *heap_blocks_chain(blocks, address);
+
+	while (at && blocks->slots[at].address != address)
+		at = blocks->slots[at].next;
 	return &blocks->slots[at];
 }
 
-/* `slot` is what heap_blocks_slot gave for the block's address. Other blocks may move. */
-static inline void heap_blocks_put(struct heap_blocks *blocks, struct heap_block *slot, struct heap_block block)
+/* Its address must be new. Other blocks may move. */
+static inline void heap_blocks_add(struct heap_blocks *blocks, struct heap_block block)
 {
-	blocks->count += !slot->address;
-	*slot = block;
-	if (G_UNLIKELY(blocks->count > blocks->mask / 2))
+	uint32_t at = blocks->first_free;
+
+	if (G_LIKELY(at))
+		blocks->first_free = blocks->slots[at].next;
+	else
+		at = blocks->used++;
+	__builtin_prefetch(&blocks->slots[blocks->first_free]);
+
+	uint32_t *chain = heap_blocks_chain(blocks, block.address);
+
+	block.next = *chain;
+	blocks->slots[ *chain = at] = block;
+	if (G_UNLIKELY(blocks->used == blocks->room))
 		heap_blocks_grow(blocks);
 }
 
-/* Moves later blocks back into the hole, so that no search meets a tombstone. */
-static inline void heap_blocks_remove(struct heap_blocks *blocks, struct heap_block *slot)
+/* Removes the block with this address. Returns it, valid until the next is added and without its address; or null. */
+static inline struct heap_block *heap_blocks_take(struct heap_blocks *blocks, uint64_t address)
 {
-	size_t hole = slot - blocks->slots, mask = blocks->mask;
+	for (uint32_t *link = heap_blocks_chain(blocks, address), at; (at = *link); link = &blocks->slots[at].next) {
+		struct heap_block *block = &blocks->slots[at];
 
-	for (size_t at = (hole + 1) & mask; blocks->slots[at].address; at = (at + 1) & mask) {
-		if (((at - heap_blocks_home(blocks, blocks->slots[at].address)) & mask) >= ((at - hole) & mask)) {
-			blocks->slots[hole] = blocks->slots[at];
-			hole = at;
+		if (block->address == address) {
+			*link = block->next;
+			block->address = 0;
+			block->next = blocks->first_free;
+			blocks->first_free = at;
+			return block;
 		}
 	}
-	blocks->slots[hole].address = 0;
-	blocks->count--;
+	return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { PREFETCH_DISTANCE = 12 };
+enum { PREFETCH_DISTANCE = 10 };
 
 double ledger_weight(const struct ledger *ledger, uint64_t size)
 {
@@ -27,12 +27,13 @@ static G_NO_INLINE uint32_t site_add(struct ledger *ledger, uint32_t stack)
 	return ledger->site_of_stack[stack] = ledger->site_count;
 }
 
-static inline void block_release(struct ledger *ledger, struct heap_process *process, const struct heap_block *block)
+static inline void block_release(struct ledger *ledger, struct heap_process *process, const struct heap_block *block,
+				 uint64_t address)
 {
 	uint64_t bytes = ledger_bytes(ledger, block->size);
 
 	if (G_UNLIKELY(process->children))
-		ledger_free_shared(process, block);
+		ledger_free_shared(process, *block, address);
 	ledger_move(ledger, &ledger->sites[block->site], -bytes);
 	process->live -= bytes;
 }
@@ -40,7 +41,7 @@ static inline void block_release(struct ledger *ledger, struct heap_process *pro
 static inline void alloc_enter(struct ledger *ledger, struct heap_thread *thread, const struct heap_entry *entry)
 {
 	struct heap_process *process = thread->process;
-	struct heap_block *slot = heap_blocks_slot(&process->blocks, entry->address);
+	const struct heap_block *stale = heap_blocks_take(&process->blocks, entry->address);
 	uint32_t index = ledger->site_of_stack[entry->stack] ?: site_add(ledger, entry->stack);
 	struct heap_site *site = &ledger->sites[index];
 	uint64_t bytes = ledger_bytes(ledger, entry->size);
@@ -48,9 +49,9 @@ static inline void alloc_enter(struct ledger *ledger, struct heap_thread *thread
 	unsigned size_class = entry->size <= 1 ? 0 : 64 - __builtin_clzll(entry->size - 1);
 
 	/* An address that comes again was freed unseen. */
-	if (G_UNLIKELY(slot->address))
-		block_release(ledger, process, slot);
-	heap_blocks_put(&process->blocks, slot,
+	if (G_UNLIKELY(stale))
+		block_release(ledger, process, stale, entry->address);
+	heap_blocks_add(&process->blocks,
 			(struct heap_block){entry->address, entry->size, index, entry->thread, ledger->era});
 	thread->last_allocated = entry->address;
 	thread->tally.allocations += count;
@@ -76,11 +77,11 @@ static inline void alloc_enter(struct ledger *ledger, struct heap_thread *thread
 static inline void free_enter(struct ledger *ledger, struct heap_thread *thread, const struct heap_entry *entry)
 {
 	struct heap_process *process = thread->process;
-	struct heap_block *block = heap_blocks_slot(&process->blocks, entry->address);
+	const struct heap_block *block = heap_blocks_take(&process->blocks, entry->address);
 	bool is_next = thread->last_allocated == entry->address && !ledger->sample_bytes;
 
 	thread->last_allocated = 0;
-	if (G_UNLIKELY(!block->address)) {
+	if (G_UNLIKELY(!block)) {
 		if (process->parent)
 			ledger_free_inherited(ledger, process, entry->address);
 		return;
@@ -97,8 +98,7 @@ static inline void free_enter(struct ledger *ledger, struct heap_thread *thread,
 		site->remote_frees += count;
 		ledger->threads[block->thread].tally.remote_frees += count;
 	}
-	block_release(ledger, process, block);
-	heap_blocks_remove(&process->blocks, block);
+	block_release(ledger, process, block, entry->address);
 }
 
 void ledger_enter(struct ledger *ledger, const struct heap_entry *entries, size_t count)
@@ -118,9 +118,9 @@ void ledger_enter(struct ledger *ledger, const struct heap_entry *entries, size_
 		if (G_UNLIKELY(process->is_deaf || !entry->address))
 			continue;
 		/* The guess that the same process comes again is mostly right, and harmless when wrong. */
-		if (entry + PREFETCH_DISTANCE < end)
-			__builtin_prefetch(&process->blocks.slots[heap_blocks_home(&process->blocks,
-										   entry[PREFETCH_DISTANCE].address)]);
+		if (entry + 2 * PREFETCH_DISTANCE < end)
+			heap_blocks_prefetch(&process->blocks, entry[PREFETCH_DISTANCE].address,
+					     entry[2 * PREFETCH_DISTANCE].address);
 		if (entry->kind == ENTRY_FREE)
 			free_enter(ledger, thread, entry);
 		else if (G_LIKELY(thread->is_chosen))

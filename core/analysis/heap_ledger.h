@@ -114,7 +114,7 @@ void ledger_free(struct ledger *ledger);
 
 /* Between the ledger's own files. */
 void ledger_pass_time(struct ledger *ledger, uint64_t time_ns);
-void ledger_free_shared(struct heap_process *process, const struct heap_block *block);
+void ledger_free_shared(struct heap_process *process, struct heap_block block, uint64_t address);
 void ledger_free_inherited(struct ledger *ledger, struct heap_process *process, uint64_t address);
 void ledger_fork(struct ledger *ledger, struct heap_process *child);
 void ledger_forget(struct ledger *ledger, struct heap_process *process, enum heap_fate fate);

@@ -24,33 +24,31 @@ void ledger_fork(struct ledger *ledger, struct heap_process *child)
 static const struct heap_block *inherited_find(const struct heap_process *process, uint64_t address)
 {
 	for (; process->parent; process = process->parent) {
-		const struct heap_block *block = heap_blocks_slot(&process->inherited, address);
+		const struct heap_block *block = heap_blocks_find(&process->inherited, address);
 
 		if (block->address)
-			return block->is_gone ? NULL : block;
-		block = heap_blocks_slot(&process->parent->blocks, address);
+			return block->site ? block : NULL;
+		block = heap_blocks_find(&process->parent->blocks, address);
 		if (block->address && block->era < process->fork_era)
 			return block;
 	}
 	return NULL;
 }
 
+/* What the process has noted itself comes first. */
 static void inherited_note(struct heap_process *process, struct heap_block block)
 {
-	heap_blocks_put(&process->inherited, heap_blocks_slot(&process->inherited, block.address), block);
+	if (!heap_blocks_find(&process->inherited, block.address)->address)
+		heap_blocks_add(&process->inherited, block);
 }
 
 /* The children keep their copies. */
-void ledger_free_shared(struct heap_process *process, const struct heap_block *block)
+void ledger_free_shared(struct heap_process *process, struct heap_block block, uint64_t address)
 {
-	for (const GSList *each = process->children; each; each = each->next) {
-		struct heap_process *child = each->data;
-
-		if (block->era >= child->fork_era)
-			break;
-		if (!heap_blocks_slot(&child->inherited, block->address)->address)
-			inherited_note(child, *block);
-	}
+	block.address = address;
+	for (const GSList *each = process->children; each && block.era < ((struct heap_process *)each->data)->fork_era;
+	     each = each->next)
+		inherited_note(each->data, block);
 }
 
 void ledger_free_inherited(struct ledger *ledger, struct heap_process *process, uint64_t address)
@@ -63,9 +61,9 @@ void ledger_free_inherited(struct ledger *ledger, struct heap_process *process, 
 	struct heap_block block = *found;
 
 	process->live -= MIN(ledger_bytes(ledger, block.size), process->live);
-	ledger_free_shared(process, &block);
-	block.is_gone = true;
-	inherited_note(process, block);
+	ledger_free_shared(process, block, address);
+	heap_blocks_take(&process->inherited, address);
+	inherited_note(process, (struct heap_block){address});
 }
 
 static void block_settle(struct ledger *ledger, const struct heap_process *process, const struct heap_block *block,
@@ -108,12 +106,11 @@ static struct heap_process *heir_of(const struct heap_process *process)
 
 static void block_bequeath(struct ledger *ledger, struct heap_process *heir, const struct heap_block *block)
 {
-	struct heap_block *slot = heap_blocks_slot(&heir->blocks, block->address);
-
-	if (slot->address || heap_blocks_slot(&heir->inherited, block->address)->address)
+	if (heap_blocks_find(&heir->blocks, block->address)->address ||
+	    heap_blocks_find(&heir->inherited, block->address)->address)
 		block_settle(ledger, heir, block, FATE_NONE);
 	else
-		heap_blocks_put(&heir->blocks, slot, *block);
+		heap_blocks_add(&heir->blocks, *block);
 }
 
 /* The children come to see the grandparent's blocks directly, as this process saw them. */
@@ -131,8 +128,9 @@ static void children_pass_up(struct heap_process *process)
 			continue;
 		}
 		HEAP_BLOCKS_EACH(block, &process->inherited)
-		if (!heap_blocks_slot(&child->inherited, block->address)->address)
+		{
 			inherited_note(child, *block);
+		}
 		child->fork_era = process->fork_era;
 		place->next = g_slist_prepend(place->next, child);
 	}

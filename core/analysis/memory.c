@@ -166,8 +166,9 @@ static const struct tracerun_resident *highest_sample(const struct report *repor
 						      const struct tracerun_process *process)
 {
 	const struct tracerun_resident *highest = NULL;
+	uint64_t to_ns = report->settings->scope.to_ns ?: UINT64_MAX; /* samples go on after the last event */
 
-	for (uint32_t i = 0; i < process->resident_count && process->resident[i].time_ns < report->to_ns; i++)
+	for (uint32_t i = 0; i < process->resident_count && process->resident[i].time_ns < to_ns; i++)
 		if (!highest || process->resident[i].time_ns <= report->from_ns ||
 		    process->resident[i].bytes > highest->bytes)
 			highest = &process->resident[i];
@@ -203,13 +204,13 @@ static void finish(struct report *report, void *state)
 		const struct tracerun_resident *sample = highest_sample(report, process);
 		const struct row *heap = table_find(heaps, i);
 
-		if (!sample || !heap)
+		if (!sample || (!heap && !memory->spaces[i].peak))
 			continue;
 
 		struct row *row = table_append(table);
 
 		row_set(row, RSS_PEAK, sample->bytes);
-		row_set(row, RSS_HEAP, row_get(heap, HEAP_PEAK));
+		row_set(row, RSS_HEAP, heap ? row_get(heap, HEAP_PEAK) : 0);
 		row_set(row, RSS_MAPPED, memory->spaces[i].peak);
 		row_set(row, RSS_ANONYMOUS, sample->anonymous_bytes);
 		row_set(row, RSS_FILES, sample->bytes - MIN(sample->anonymous_bytes, sample->bytes));

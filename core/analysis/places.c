@@ -5,7 +5,7 @@ enum { UNKNOWN = -1, NAMELESS_LIMIT = 6 };
 struct places {
 	const struct tracerun_trace *trace;
 	const GPtrArray *wrappers;
-	GRegex *known_wrappers;
+	GRegex *known_wrappers, *wrapper_modules;
 	int32_t *wrapper_frames; /* by site: how many of its inner frames are wrappers */
 	GStringChunk *texts;
 	GHashTable *frame_texts;
@@ -27,6 +27,9 @@ static const char known_wrappers[] =
 	"|^PyThread_(acquire|release)_lock|^pthreadMutex(Enter|Try)$|^sqlite3_mutex_"
 	"|(mutex|condvar)[a-z]*::(signal|signalall|notify_?(one|all))$";
 
+/* MPI's libraries and language bindings */
+static const char wrapper_modules[] = "/libmpi(ch)?(_[a-z0-9_]+|fort|cxx)?\\.so[.0-9]*$|/mpi4py/MPI\\.";
+
 struct places *places_new(const struct tracerun_trace *trace, const GPtrArray *wrappers)
 {
 	struct places *places = g_new(struct places, 1);
@@ -36,6 +39,7 @@ struct places *places_new(const struct tracerun_trace *trace, const GPtrArray *w
 		(struct places){.trace = trace,
 				.wrappers = wrappers,
 				.known_wrappers = g_regex_new(known_wrappers, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL),
+				.wrapper_modules = g_regex_new(wrapper_modules, G_REGEX_RAW, 0, NULL),
 				.wrapper_frames = g_new(int32_t, sites),
 				.texts = g_string_chunk_new(4096),
 				.frame_texts = g_hash_table_new(NULL, NULL)};
@@ -46,6 +50,7 @@ struct places *places_new(const struct tracerun_trace *trace, const GPtrArray *w
 void places_free(struct places *places)
 {
 	g_regex_unref(places->known_wrappers);
+	g_regex_unref(places->wrapper_modules);
 	g_free(places->wrapper_frames);
 	g_string_chunk_free(places->texts);
 	g_hash_table_unref(places->frame_texts);
@@ -106,6 +111,8 @@ static uint32_t wrapper_frames(struct places *places, uint32_t id, const struct 
 {
 	int32_t *count = &places->wrapper_frames[id];
 
+	if (*count == UNKNOWN && site->module && g_regex_match(places->wrapper_modules, site->module, 0, NULL))
+		*count = (int32_t)site->frame_count;
 	if (*count == UNKNOWN)
 		for (*count = 0;
 		     (uint32_t)*count < site->frame_count && frame_is_wrapper(places, &site->frames[*count]);)
