@@ -20,12 +20,17 @@ static inline char *pack_number(char *out, uint64_t value)
 }
 
 /* Round numbers end in zeros, which cost nothing once the bytes are reversed. */
+static inline char *pack_real_bits(char *out, uint64_t bits)
+{
+	return pack_number(out, __builtin_bswap64(bits));
+}
+
 static inline char *pack_real(char *out, double value)
 {
 	uint64_t bits;
 
 	memcpy(&bits, &value, sizeof(bits));
-	return pack_number(out, __builtin_bswap64(bits));
+	return pack_real_bits(out, bits);
 }
 
 /* A text of more than `limit` bytes is cut. */

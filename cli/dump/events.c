@@ -171,6 +171,14 @@ static void region_append(const struct printer *printer, const struct tracerun_r
 	word_append(printer, region ? region->name : NULL);
 	key_append(printer, "paradigm");
 	word_append(printer, region ? tracerun_paradigm_name(region->paradigm) : NULL);
+	if (region && region->domain) {
+		key_append(printer, "domain");
+		word_append(printer, region->domain);
+	}
+	if (region && region->color) {
+		key_append(printer, "color");
+		color_append(printer->out, region->color, printer->style.json);
+	}
 }
 
 static void error_append(const struct printer *printer, uint64_t error)
