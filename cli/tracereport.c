@@ -7,6 +7,7 @@
 #include "cli/report/json.h"
 #include "cli/report/live.h"
 #include "cli/report/summary.h"
+#include "core/study/crew.h"
 
 static struct report *report_make_or_exit(const char *path, const struct request *request)
 {
@@ -48,6 +49,15 @@ static int report_once(const struct request *request, struct screen screen)
 {
 	struct report *base = request->base_path ? report_make_or_exit(request->base_path, request) : NULL;
 	struct report *report = report_make_or_exit(request->path, request);
+	bool is_first = crew_rank() == 0;
+
+	crew_leave();
+	if (!is_first) {
+		report_close(report);
+		report_close(base);
+		return EXIT_SUCCESS;
+	}
+
 	int status = checks_run(request->checks, report, base) ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
 
 	if (base)
@@ -72,10 +82,18 @@ int main(int argc, char **argv)
 	request_parse(&request, argc, argv);
 	if (request.colour != COLOUR_AUTO)
 		screen.has_colour = request.colour == COLOUR_ALWAYS;
-	if (!request.live)
+
+	g_autofree char *warning = NULL;
+	bool has_work = request.live || crew_join(&warning);
+
+	if (warning)
+		say("%s", warning);
+	if (!request.live && crew_rank() == 0)
 		request.settings.progress = progress_show;
 
-	int status = request.live ? live_follow(&request, screen) : report_once(&request, screen);
+	int status = !has_work	    ? EXIT_SUCCESS
+		     : request.live ? live_follow(&request, screen)
+				    : report_once(&request, screen);
 
 	request_clear(&request);
 	return output_finish(status);

@@ -1,6 +1,8 @@
 #include "core/analysis/analysis.h"
 
 #include "core/analysis/places.h"
+#include "core/analysis/studied.h"
+#include "core/study/crew.h"
 
 enum { ANALYSES_LIMIT = 64 };
 
@@ -154,7 +156,9 @@ int report_make(struct report **out, struct tracerun_trace *trace, const struct 
 		for (const struct layout *const *layout = analyses[i]->layouts;
 		     layout && *layout && analysis_is_chosen(analyses[i], settings); layout++)
 			g_ptr_array_add(report->tables, table_new(*layout, trace));
-	result = analyses_run(report, error);
+	report_study(report);
+	/* Under mpirun, the other processes only do their share of the study. */
+	result = crew_rank() ? 0 : analyses_run(report, error);
 	if (result < 0) {
 		report_free(report);
 		return result;
@@ -174,6 +178,7 @@ void report_free(struct report *report)
 	g_ptr_array_unref(report->findings);
 	g_ptr_array_unref(report->caveats);
 	places_free(report->places);
+	study_free(report->study);
 	g_free(report);
 }
 

@@ -32,6 +32,7 @@ struct report_settings {
 	unsigned frames;		/* how many of a stack the reader will see */
 	GPtrArray *wrappers;		/* of patterns for further functions that never name a place; may be null */
 	void (*progress)(double share); /* may be null */
+	unsigned shares;		/* the threads among which the study is divided; 0 for one on each core */
 };
 
 /* A finding's cost ranks it. Waiting costs its share of the run (report_share); these place the rest among that. */
@@ -54,6 +55,7 @@ struct report {
 	GPtrArray *findings;	 /* the costliest first, once the report is made */
 	GPtrArray *caveats;	 /* of sentences on what the analyses could not know */
 	struct places *places;
+	struct study *study;  /* of messages and waits, if a chosen section needs it */
 	enum section section; /* of the analysis that is finishing */
 };
 

@@ -1,0 +1,231 @@
+/* The code that began each chain of waits, with all the waiting that it led to. */
+#include "core/analysis/studied.h"
+
+enum { FINDINGS_LIMIT = 3, CHAIN_LIMIT = 6, CHAIN_TOLD = 3 };
+/* A cause below this share of the run, or this time, is no finding. */
+#define NOTABLE_SHARE 0.02
+#define NOTABLE_NS 1000000
+/* A chain goes on from a wait that passed on at least one in this many of its length. */
+enum { PASSED_SHARE_MIN = 4 };
+
+enum { LINK_RANK, LINK_TID, LINK_PATTERN, LINK_WAIT, LINK_CALL, LINK_OBJECT, LINK_STACK };
+static const struct layout links = {
+	.shape = SHAPE_SERIES,
+	.columns = COLUMNS([LINK_RANK] = {"rank", UNIT_ID, "rank", COLUMN_KEY | COLUMN_OPTIONAL},
+			   [LINK_TID] = {"tid", UNIT_ID, "thread"},
+			   [LINK_PATTERN] = {"pattern", UNIT_TEXT, "pattern", COLUMN_KEY},
+			   [LINK_WAIT] = {"wait_ns", UNIT_NS, "waited"},
+			   [LINK_CALL] = {"call", UNIT_TEXT, "call", COLUMN_OPTIONAL},
+			   [LINK_OBJECT] = {"object", UNIT_TEXT, "for", COLUMN_OPTIONAL},
+			   [LINK_STACK] = {"stack", UNIT_STACK, "in", COLUMN_KEY}),
+};
+
+enum { COST, SHORT_TERM, LONG_TERM, SAVING, IS_ESTIMATED, RANK, TID, KIND, REGION, STACK, FROM_STACK, ACTIVITY, CHAIN };
+static const struct layout causes = {
+	.key = "root_causes",
+	.title = "Root causes of waiting",
+	.if_empty = "No thread waited for another.",
+	.sort_by = COST,
+	.columns = COLUMNS([COST] = {"cost_ns", UNIT_NS, "cost"}, [SHORT_TERM] = {"short_term_ns", UNIT_NS, "direct"},
+			   [LONG_TERM] = {"long_term_ns", UNIT_NS, "indirect"},
+			   [SAVING] = {"estimated_saving_ns", UNIT_NS, "est. saving", COLUMN_OPTIONAL},
+			   [IS_ESTIMATED] = {"has_estimate", UNIT_FLAG},
+			   [RANK] = {"rank", UNIT_ID, "rank", COLUMN_KEY | COLUMN_OPTIONAL}, [TID] = {"tid", UNIT_ID},
+			   [KIND] = {"kind", UNIT_TEXT, NULL, COLUMN_KEY},
+			   [REGION] = {"region", UNIT_TEXT, NULL, COLUMN_KEY},
+			   [STACK] = {"stack", UNIT_STACK, NULL, COLUMN_KEY},
+			   [FROM_STACK] = {"from_stack", UNIT_STACK, NULL, COLUMN_KEY},
+			   [ACTIVITY] = {"activity", UNIT_TEXT, "cause"},
+			   [CHAIN] = {"chain", UNIT_TABLE, "It held up, in turn", 0, &links}),
+};
+
+/* One activity in all ranks. */
+struct cause {
+	uint64_t cost_ns, ranks;
+	const struct row *top; /* of the costliest rank */
+	const struct tally *tally;
+};
+
+static uint64_t cost_of(const struct tally *tally)
+{
+	return tally->short_term_ns + tally->long_term_ns;
+}
+
+/* The waits that a cause led to, its own victim first. */
+static unsigned chain_follow(const struct study *study, const struct tally *tally, const struct tally **chain)
+{
+	unsigned count = 0;
+
+	while (count < CHAIN_LIMIT && (tally = study_tally(study, tally->victim.thread, tally->victim.id))) {
+		for (unsigned i = 0; i < count; i++)
+			if (chain[i] == tally)
+				return count;
+		chain[count++] = tally;
+		if (tally->passed_ns < tally->wait_ns / PASSED_SHARE_MIN)
+			break;
+	}
+	return count;
+}
+
+static void row_fill(struct report *report, struct row *row, const struct tally *tally)
+{
+	g_autofree char *activity = activity_phrase(report, tally);
+	const struct tally *chain[CHAIN_LIMIT];
+
+	row_set(row, RANK, tally_thread(report, tally)->process->rank);
+	row_set(row, TID, tally_thread(report, tally)->tid);
+	row_set_text(row, KIND, pattern_name(tally->pattern));
+	row_set_text(row, REGION, region_name(report, tally->region));
+	row_set(row, STACK, tally->stack);
+	row_set(row, FROM_STACK, tally->pattern == PATTERN_work ? tally->from_stack : 0);
+	row_set_text(row, ACTIVITY, activity);
+	for (unsigned i = 0, count = chain_follow(report->study, tally, chain); i < count; i++) {
+		struct row *link = table_append(row_table(row, CHAIN));
+
+		row_set(link, LINK_RANK, tally_thread(report, chain[i])->process->rank);
+		row_set(link, LINK_TID, tally_thread(report, chain[i])->tid);
+		row_set_text(link, LINK_PATTERN, pattern_name(chain[i]->pattern));
+		row_set(link, LINK_WAIT, chain[i]->wait_ns ?: chain[i]->passed_ns);
+		row_set_text(link, LINK_CALL, region_name(report, chain[i]->region));
+		row_set_text(link, LINK_OBJECT, tally_object(report, chain[i]));
+		row_set(link, LINK_STACK, chain[i]->stack);
+	}
+}
+
+static void wait_describe(struct report *report, GString *text, const struct tally *wait, bool with_time)
+{
+	g_autofree char *waiter = waiter_phrase(report, tally_thread(report, wait));
+	const char *object = tally_object(report, wait);
+
+	g_string_append_printf(text, "%s waited", waiter);
+	if (with_time)
+		g_string_append_printf(text, " %s", human_time(wait->wait_ns ?: wait->passed_ns).text);
+	if (wait->pattern == PATTERN_lock_contention)
+		g_string_append_printf(text, " for %s", object ?: "a lock");
+	else if (wait->pattern == PATTERN_thread_start || wait->pattern == PATTERN_omp_idle_threads)
+		g_string_append(text, " to be started");
+	else if (object)
+		g_string_append_printf(text, " on %s", object);
+	call_describe(report, text, wait->region, wait->stack);
+}
+
+static void cause_tell(struct report *report, const struct cause *cause, const struct tally **chain, unsigned count)
+{
+	g_autofree char *culprit = waiter_phrase(report, tally_thread(report, cause->tally));
+	g_autoptr(GString) text = g_string_new(NULL);
+	const struct tally *tally = cause->tally;
+	uint64_t cost_ns = row_get(cause->top, COST), saving_ns = row_get(cause->top, SAVING);
+
+	for (unsigned i = count; i--;) {
+		if (i + 1 < count && i + 1 >= CHAIN_TOLD)
+			continue;
+		wait_describe(report, text, chain[i], i + 1 == count);
+		g_string_append(text, i + 1 == count && count > CHAIN_TOLD ? ", in the end because " : ", because ");
+	}
+	if (count && chain[0]->pattern == PATTERN_lock_contention && tally->pattern == PATTERN_work &&
+	    tally->stack == tally->from_stack && tally->stack)
+		g_string_append_printf(text, "%s held it in %s", culprit, report_place(report, tally->stack));
+	else
+		g_string_append_printf(text, "%s %s %s", culprit,
+				       count && chain[0]->pattern == PATTERN_lock_contention ? "held it during"
+											     : "was busy with",
+				       cause->top->cells[ACTIVITY].text);
+	g_string_append_printf(text, ". That caused %s of waiting in all", human_time(cost_ns).text);
+	if (cause->cost_ns - cost_ns > cost_ns / PASSED_SHARE_MIN)
+		g_string_append_printf(text, ", and the same in %s other rank%s %s more",
+				       human_count(cause->ranks - 1).text, PLURAL(cause->ranks - 1, "s"),
+				       human_time(cause->cost_ns - cost_ns).text);
+	if (row_get(cause->top, IS_ESTIMATED) && saving_ns)
+		g_string_append_printf(text, ". Without it, the run would be an estimated %s (%s) shorter",
+				       human_time(saving_ns).text, human_share(report_share(report, saving_ns)).text);
+	else if (row_get(cause->top, IS_ESTIMATED))
+		g_string_append(text, ". By estimate, removing it alone would not shorten the run");
+	text->str[0] = g_ascii_toupper(text->str[0]);
+	report_finding(report, report_share(report, cause->cost_ns), tally->stack, "%s.", text->str);
+}
+
+static int cause_order(const void *left, const void *right)
+{
+	const struct cause *a = left, *b = right;
+
+	if (a->cost_ns != b->cost_ns)
+		return a->cost_ns > b->cost_ns ? -1 : 1;
+	return (a->tally->id > b->tally->id) - (a->tally->id < b->tally->id);
+}
+
+static void causes_tell(struct report *report, GHashTable *by_activity)
+{
+	g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(by_activity), cause_order);
+	unsigned told = 0;
+
+	for (const GList *link = sorted; link && told < FINDINGS_LIMIT; link = link->next) {
+		const struct cause *cause = link->data;
+		const struct tally *chain[CHAIN_LIMIT];
+		unsigned count = chain_follow(report->study, cause->tally, chain);
+
+		if (cause->cost_ns < NOTABLE_NS || report_share(report, cause->cost_ns) < NOTABLE_SHARE)
+			break;
+		/* The lock's own finding tells of waiting that goes no further. */
+		if (!count || (count == 1 && chain[0]->pattern == PATTERN_lock_contention &&
+			       report->settings->sections & 1U << SECTION_LOCKS))
+			continue;
+		cause_tell(report, cause, chain, count);
+		told++;
+	}
+}
+
+static uint64_t row_key(int64_t rank, uint64_t id)
+{
+	return hash_mix(id, rank);
+}
+
+static void finish(struct report *report, void *state)
+{
+	struct table *table = report_table(report, causes.key);
+	g_autoptr(GHashTable) heaviest = g_hash_table_new(NULL, NULL); /* a row's costliest tally */
+	g_autoptr(GHashTable) by_activity = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+	(void)state;
+	STUDY_EACH(report->study, tally, tally)
+	{
+		if (!cost_of(tally))
+			continue;
+
+		struct row *row = table_row(table, row_key(tally_thread(report, tally)->process->rank, tally->id));
+		const struct tally *other = g_hash_table_lookup(heaviest, row);
+
+		row_add(row, COST, cost_of(tally));
+		row_add(row, SHORT_TERM, tally->short_term_ns);
+		row_add(row, LONG_TERM, tally->long_term_ns);
+		if (!other || cost_of(tally) > cost_of(other))
+			g_hash_table_insert(heaviest, row, (void *)tally);
+	}
+	/* They are sorted, and the least that any thread allows is the one that holds. */
+	STUDY_EACH(report->study, saving, saving)
+	{
+		struct row *row = table_find(table, row_key((int64_t)saving->rank, saving->id));
+
+		if (row && !row_get(row, IS_ESTIMATED)) {
+			row_set(row, SAVING, saving->ns);
+			row_set(row, IS_ESTIMATED, true);
+		}
+	}
+	for (guint i = 0; i < table_length(table); i++) {
+		struct row *row = table_at(table, i);
+		const struct tally *tally = g_hash_table_lookup(heaviest, row);
+		struct cause *cause = g_hash_table_lookup(by_activity, GSIZE_TO_POINTER(tally->id));
+
+		row_fill(report, row, tally);
+		if (!cause)
+			g_hash_table_insert(by_activity, GSIZE_TO_POINTER(tally->id), cause = g_new0(struct cause, 1));
+		if (!cause->top || row_get(row, COST) > row_get(cause->top, COST)) {
+			cause->top = row;
+			cause->tally = tally;
+		}
+		cause->cost_ns += row_get(row, COST);
+		cause->ranks++;
+	}
+	causes_tell(report, by_activity);
+}
+
+ANALYSIS(root_causes, .section = SECTION_PATH, .order = -1, .layouts = LAYOUTS(&causes), .finish = finish);

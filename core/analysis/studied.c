@@ -1,0 +1,113 @@
+#include "core/analysis/studied.h"
+
+#include "core/analysis/sync_words.h"
+
+static bool is_covered(const struct tracerun_thread *thread, void *report)
+{
+	return report_covers(report, thread);
+}
+
+void report_study(struct report *report)
+{
+	const struct report_settings *settings = report->settings;
+	uint32_t processes = tracerun_header(report->trace)->processes;
+	bool has_ranks = processes && tracerun_process(report->trace, processes - 1)->rank >= 0;
+	bool is_deep = settings->sections & (1U << SECTION_PATH | 1U << SECTION_WAITS) || settings->draws;
+
+	if (!is_deep && !(has_ranks && settings->sections & (1U << SECTION_MPI | 1U << SECTION_HANGS)))
+		return;
+	report->study =
+		study_make(report->trace, &(struct study_settings){.depth = is_deep ? STUDY_CAUSES : STUDY_MATCHING,
+								   .from_ns = report->from_ns,
+								   .to_ns = report->to_ns,
+								   .counts = is_covered,
+								   .data = report,
+								   .draws = settings->draws,
+								   .shares = settings->shares});
+	if (report->study->has_holes && has_ranks)
+		report_caveat(report,
+			      "MPI events are missing. After each gap or loss, messages were paired by their times, "
+			      "and the only collective operations analysed are those in which all wait for all.");
+	if (report->study->unknown_messages)
+		report_caveat(report, "The other end of %s message%s may be in what was not recorded.",
+			      human_count(report->study->unknown_messages).text,
+			      PLURAL(report->study->unknown_messages, "s"));
+}
+
+const struct tracerun_thread *tally_thread(const struct report *report, const struct tally *tally)
+{
+	return tracerun_thread(report->trace, tally->thread);
+}
+
+const char *region_name(const struct report *report, uint64_t region)
+{
+	return tracerun_region(report->trace, region) ? tracerun_region(report->trace, region)->name : NULL;
+}
+
+char *communicator_phrase(const struct report *report, uint64_t id)
+{
+	const struct tracerun_communicator *communicator = tracerun_communicator(report->trace, id);
+
+	return communicator && communicator->name ? g_strdup(communicator->name)
+						  : g_strdup_printf("communicator %u", (unsigned)id);
+}
+
+char *waiter_phrase(const struct report *report, const struct tracerun_thread *thread)
+{
+	if (thread->process->rank >= 0 && thread == thread->process->threads[0])
+		return g_strdup_printf("rank %d", thread->process->rank);
+	return sync_thread_phrase(report, thread);
+}
+
+void call_describe(struct report *report, GString *text, uint64_t region, uint64_t stack)
+{
+	if (region_name(report, region))
+		g_string_append_printf(text, " in %s", region_name(report, region));
+	if (stack)
+		g_string_append_printf(text, " %s %s", region_name(report, region) ? "at" : "in",
+				       report_place(report, stack));
+}
+
+static void work_describe(struct report *report, GString *text, const struct tally *tally)
+{
+	const char *from = tally->from_stack ? report_place(report, tally->from_stack) : NULL;
+	const char *to = tally->stack ? report_place(report, tally->stack) : NULL;
+
+	g_string_append(text, "the work");
+	if (tally->region)
+		g_string_append_printf(text, " in the zone %s%s", region_name(report, tally->region), to ? "," : "");
+	if (from && from != to)
+		g_string_append_printf(text, " between %s and %s", from, to);
+	else if (to)
+		g_string_append_printf(text, " %s %s", from ? "from" : "before", to);
+	if (from && from == to)
+		g_string_append(text, " on");
+}
+
+char *activity_phrase(struct report *report, const struct tally *tally)
+{
+	GString *text = g_string_new(NULL);
+
+	if (tally->pattern == PATTERN_work) {
+		work_describe(report, text, tally);
+	} else if (tally->pattern == PATTERN_not_started) {
+		g_string_append(text, "starting up");
+	} else if (tally->pattern == PATTERN_ended) {
+		g_string_append(text, "ending");
+	} else if (tally->pattern == PATTERN_not_recorded) {
+		g_string_append(text, "something that was not recorded");
+	} else {
+		g_string_append(text, tally->pattern == PATTERN_call ? "the time" : "an unexplained wait");
+		if (tally->pattern == PATTERN_call && !tally->region)
+			g_string_append(text, " to take a free lock");
+		call_describe(report, text, tally->region, tally->stack);
+	}
+	return g_string_free(text, false);
+}
+
+const char *tally_object(const struct report *report, const struct tally *tally)
+{
+	const struct tracerun_thread *thread = tally_thread(report, tally);
+
+	return tally->object ? tracerun_variable(report->trace, thread->process, tally->object, thread->end_ns) : NULL;
+}
