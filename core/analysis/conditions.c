@@ -6,6 +6,7 @@ enum {
 	FINDINGS_LIMIT = 2,
 	REPEATS_MIN = 4, /* fewer waits than this are a program's phases, which the critical path explains */
 	LOOP_DEPTH_MAX = 4,
+	SOON = 10, /* within a tenth of the time */
 };
 #define SHARE_MIN 0.05
 
@@ -48,13 +49,17 @@ struct post {
 	const struct sync_family *family; /* or null */
 	bool was_woken, is_timed;
 	bool held_a_lock;
-	bool is_parking; /* a thread other than the main one was left here, or went from here straight to its end */
+	/* Of threads other than the main one */
+	bool was_left_open;
+	bool was_last_stop; /* one went from here to its end, at once and without waking anyone */
+	uint64_t final_ns;  /* in the waits that threads ended soon after */
 };
 
-/* A thread's last wait, unless it has woken anyone since. */
+/* A thread's last wait, or an earlier one that dwarfs all since. */
 struct last_wait {
 	struct post *post;
 	uint64_t end_ns, ns;
+	bool has_woken; /* another thread, since */
 };
 
 struct state {
@@ -125,14 +130,18 @@ static void on_wait(struct tracerun_replay *replay, const void *payload, void *d
 	post->was_woken |= wait->outcome == TRACERUN_OUTCOME_DONE;
 	post->is_timed |= wait->timed;
 	post->held_a_lock |= tracerun_held(replay, wait->thread) != NULL;
-	post->is_parking |= wait->outcome == TRACERUN_OUTCOME_OPEN && !is_main(wait->thread);
-	state->last_waits[wait->thread->id] = (struct last_wait){post, wait->end_ns, ns};
+	post->was_left_open |= wait->outcome == TRACERUN_OUTCOME_OPEN && !is_main(wait->thread);
+
+	struct last_wait *last = &state->last_waits[wait->thread->id];
+
+	if (wait->end_ns - last->end_ns >= last->ns / SOON)
+		*last = (struct last_wait){post, wait->end_ns, ns, false};
 }
 
 static void on_waking(struct tracerun_replay *replay, const struct tracerun_event *event, void *data)
 {
 	(void)replay;
-	((struct state *)data)->last_waits[event->thread->id].post = NULL;
+	((struct state *)data)->last_waits[event->thread->id].has_woken = true;
 }
 
 static void on_thread_end(struct tracerun_replay *replay, const struct tracerun_event *event, void *data)
@@ -141,8 +150,10 @@ static void on_thread_end(struct tracerun_replay *replay, const struct tracerun_
 	uint64_t life_ns = event->time_ns - event->thread->begin_ns;
 
 	(void)replay;
-	if (last->post && event->time_ns - last->end_ns <= MAX(last->ns / 10, life_ns / 100))
-		last->post->is_parking = true;
+	if (last->post && event->time_ns - last->end_ns <= MAX(last->ns, life_ns / SOON) / SOON) {
+		last->post->was_last_stop |= !last->has_woken;
+		last->post->final_ns += last->ns;
+	}
 }
 
 static void *begin(struct report *report, struct tracerun_replay *replay)
@@ -180,8 +191,11 @@ static bool post_is_idle(struct report *report, const struct post *post)
 {
 	if ((post->kind != TRACERUN_WAIT_CONDITION && post->kind != TRACERUN_WAIT_SEMAPHORE) || post->held_a_lock)
 		return false;
-	return !post->was_woken ||
-	       (post->is_parking && (!post->is_timed || is_outer_loop(report, row_get(post->waiter, WAITER_STACK))));
+	if (!post->was_woken || (post->was_left_open && !post->is_timed))
+		return true;
+	if (is_outer_loop(report, row_get(post->waiter, WAITER_STACK)))
+		return post->was_left_open || post->was_last_stop;
+	return post->final_ns > (uint64_t)row_get(post->waiter, WAITER_WAIT) / 2;
 }
 
 static void post_finish(struct report *report, const struct post *post)
@@ -219,14 +233,18 @@ static bool post_tell(struct report *report, const struct post *post)
 	uint32_t waiter = sync_top_place(report, row->cells[WAITERS].table, WAITER_STACK, WAITER_BLOCKED, &waiter_ns);
 	uint32_t waker = sync_top_place(report, row->cells[WAKERS].table, WAKER_STACK, WAKER_BLOCKED, &waker_ns);
 	g_autofree char *name = sync_family_phrase(post->family);
-	g_autofree char *ending = g_strdup_printf(is_barrier ? " The last to arrive came mostly from %s."
-							     : " Mostly it was %s that woke them.",
-						  report_place(report, waker));
+	g_autoptr(GString) text = g_string_new(NULL);
 
+	g_string_printf(text, "Threads waited %s on %s", human_time(blocked_ns).text, name);
+	sync_place_append(report, text, post->family, waiter, (double)waiter_ns / (double)blocked_ns);
+	if (waker)
+		g_string_append_printf(text,
+				       is_barrier ? " For %s of that, the last to arrive came from %s."
+						  : " %s of that was ended by %s.",
+				       human_share((double)waker_ns / (double)blocked_ns).text,
+				       report_place(report, waker));
 	/* Some of such waiting is by design, so it ranks below as much waiting for a lock. */
-	report_finding(report, report_share(report, blocked_ns) / 4, waiter, "Threads waited %s on %s, %sin %s.%s",
-		       human_time(blocked_ns).text, name, waiter_ns == blocked_ns ? "" : "the most ",
-		       report_place(report, waiter), waker ? ending : "");
+	report_finding(report, report_share(report, blocked_ns) / 4, waiter, "%s", text->str);
 	return true;
 }
 

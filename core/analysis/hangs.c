@@ -15,7 +15,7 @@ static const struct layout held = {
 };
 
 enum { PID, RANK, TID, NAME, KIND, WAITS_FOR, ADDRESS, WAIT, HOLDER, STUCK, HOLDS, STACK, HELD };
-#define THREAD_COLUMNS(stuck_heading, held_heading)                                                                    \
+#define THREAD_COLUMNS(stuck_heading)                                                                                  \
 	COLUMNS([PID] = {"pid", UNIT_ID}, [RANK] = {"rank", UNIT_ID, "rank", COLUMN_OPTIONAL | COLUMN_KEY},            \
 		[TID] = {"tid", UNIT_ID, "thread"}, [NAME] = {"name", UNIT_TEXT, "name", COLUMN_OPTIONAL},             \
 		[KIND] = {"kind", UNIT_TEXT, "wait"}, [WAITS_FOR] = {"waits_for", UNIT_TEXT, "for", COLUMN_KEY},       \
@@ -23,9 +23,9 @@ enum { PID, RANK, TID, NAME, KIND, WAITS_FOR, ADDRESS, WAIT, HOLDER, STUCK, HOLD
 		[HOLDER] = {"holder_tid", UNIT_ID, "held by", COLUMN_OPTIONAL},                                        \
 		[STUCK] = {"stuck", UNIT_FLAG, stuck_heading, COLUMN_OPTIONAL}, [HOLDS] = {"holds", UNIT_NAMES},       \
 		[STACK] = {"stack", UNIT_STACK, "in", COLUMN_KEY | COLUMN_OPTIONAL},                                   \
-		[HELD] = {"held", UNIT_TABLE, held_heading, 0, &held})
+		[HELD] = {"held", UNIT_TABLE, "Holds", 0, &held})
 
-static const struct layout members = {.shape = SHAPE_SERIES, .columns = THREAD_COLUMNS(NULL, "Holds")};
+static const struct layout members = {.shape = SHAPE_SERIES, .columns = THREAD_COLUMNS(NULL)};
 
 enum { THREADS };
 static const struct layout deadlocks = {
@@ -41,7 +41,7 @@ static const struct layout blocked = {
 	.title = "Threads at the end",
 	.if_empty = "None was blocked, or held a lock.",
 	.shape = SHAPE_LIST,
-	.columns = THREAD_COLUMNS("for good", "Holds"),
+	.columns = THREAD_COLUMNS("for good"),
 };
 
 struct state {

@@ -5,6 +5,7 @@
 enum { FINDINGS_LIMIT = 3 };
 /* Less waiting than this share of the run, or than this time, is no finding. */
 #define SHARE_MIN 0.005
+#define RETAKE_SHARE_MIN 0.1
 #define WAIT_MIN_NS 1000000
 
 enum { HOLDER_CAUSED, HOLDER_RETAKE, HOLDER_COUNT, HOLDER_HOLD, HOLDER_LONGEST, HOLDER_SHARED, HOLDER_STACK };
@@ -31,7 +32,7 @@ static const struct layout waiters = {
 enum { SPREAD_OF, SPREAD_COUNT, SPREAD_TOTAL, SPREAD_P50, SPREAD_P90, SPREAD_P99, SPREAD_MAX };
 static const struct layout spreads = {
 	.shape = SHAPE_SERIES,
-	.columns = COLUMNS([SPREAD_OF] = {"of", UNIT_TEXT, "", COLUMN_KEY},
+	.columns = COLUMNS([SPREAD_OF] = {"of", UNIT_TEXT, "of", COLUMN_KEY},
 			   [SPREAD_COUNT] = {"count", UNIT_COUNT, "count"},
 			   [SPREAD_TOTAL] = {"total_ns", UNIT_NS, "total"},
 			   [SPREAD_P50] = {"p50_ns", UNIT_NS, "median"}, [SPREAD_P90] = {"p90_ns", UNIT_NS, "90%"},
@@ -277,20 +278,13 @@ static void wait_tell(struct report *report, const struct tally *tally)
 	else
 		g_string_printf(text, "Threads waited %s for %s, %s times", human_time(wait_ns).text, name,
 				human_count(count).text);
-	if (waiter)
-		g_string_append_printf(text, ", %sin %s",
-				       waiter_ns == wait_ns	 ? ""
-				       : waiter_ns > wait_ns / 2 ? "mostly "
-								 : "the most ",
-				       report_place(report, waiter));
-	g_string_append_c(text, '.');
-	if (handoff_ns > wait_ns / 2)
-		g_string_append_printf(
-			text, " For %s of that it was free, and the waiter was still to be woken or scheduled.",
-			human_share((double)handoff_ns / (double)wait_ns).text);
-	if (holder)
-		g_string_append_printf(text, " %s held it for %s of the waiting.", report_place(report, holder),
+	sync_place_append(report, text, tally->family, waiter, (double)waiter_ns / (double)wait_ns);
+	if (holder && caused_ns >= wait_ns / 10)
+		g_string_append_printf(text, " %s held it for %s of that time.", report_place(report, holder),
 				       human_share((double)caused_ns / (double)wait_ns).text);
+	if (handoff_ns > wait_ns / 2)
+		g_string_append_printf(text, " For %s of the time it was free, and the waiter had yet to get a core.",
+				       human_share((double)handoff_ns / (double)wait_ns).text);
 	/* Hand-offs mostly tell of too few cores, which no line of the program causes. */
 	report_finding(report, report_share(report, wait_ns - handoff_ns / 2), holder ?: waiter, "%s", text->str);
 }
@@ -303,14 +297,15 @@ static void retake_tell(struct report *report, const struct tally *tally)
 	g_autofree char *name = sync_family_phrase(tally->family);
 
 	report_finding(
-		report, report_share(report, retake_ns) / 2, holder,
+		report, report_share(report, retake_ns) / 4, holder,
 		"Threads that a condition variable had woken waited %s to get back %s. %s held it for %s of that.",
 		human_time(retake_ns).text, name, report_place(report, holder),
 		human_share((double)caused_ns / (double)retake_ns).text);
 }
 
 /* Tells of the few locks with the most time in that column. */
-static void top_tell(struct state *state, unsigned column, void (*tell)(struct report *, const struct tally *))
+static void top_tell(struct state *state, unsigned column, double share_min,
+		     void (*tell)(struct report *, const struct tally *))
 {
 	struct table *table = report_table(state->report, locks.key);
 
@@ -320,7 +315,7 @@ static void top_tell(struct state *state, unsigned column, void (*tell)(struct r
 
 		for (guint j = 0; j < state->tallies->len && ns >= WAIT_MIN_NS; j++)
 			if (g_array_index(state->tallies, struct tally, j).row == table_at(table, i) &&
-			    report_share(state->report, ns) >= SHARE_MIN)
+			    report_share(state->report, ns) >= share_min)
 				tell(state->report, &g_array_index(state->tallies, struct tally, j));
 	}
 }
@@ -334,8 +329,8 @@ static void finish(struct report *report, void *data)
 		if (g_array_index(state->tallies, struct tally, i).row)
 			tally_finish(&g_array_index(state->tallies, struct tally, i));
 	table_sort_by(table, HOLD);
-	top_tell(state, RETAKE, retake_tell);
-	top_tell(state, WAIT, wait_tell);
+	top_tell(state, RETAKE, RETAKE_SHARE_MIN, retake_tell);
+	top_tell(state, WAIT, SHARE_MIN, wait_tell);
 	if (tracerun_header(report->trace)->contended_only && table_length(table))
 		report_caveat(report,
 			      "Only contended locks were recorded, so acquisitions and hold times are lower bounds, "

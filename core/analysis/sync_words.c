@@ -133,7 +133,8 @@ static struct sync_family *variable_family(struct sync_families *families, const
 		return family;
 
 	g_autofree char *array_key =
-		g_strdup_printf("a %s %u %s %s", kind, start, symbol, birthplace_of(families, object->stack));
+		g_strdup_printf("a %s %u %s %s %s", kind, start, symbol, birthplace_of(families, object->stack),
+				place_text(families->report->places, (struct place){object->stack, 0}));
 
 	family = family_get(families, object, array_key, object->variable);
 	if (family->instances)
@@ -208,6 +209,18 @@ char *sync_object_phrase(struct sync_families *families, const struct tracerun_o
 		return g_strdup(object->variable);
 	return g_strdup_printf("the %s 0x%" PRIx64 " %s %s", noun_of(object), object->address, origin_words(object),
 			       sync_object_name(families, object));
+}
+
+void sync_place_append(struct report *report, GString *text, const struct sync_family *family, uint32_t stack,
+		       double share)
+{
+	if (stack && report_place(report, stack) != family->name)
+		g_string_append_printf(text, ", %s %s",
+				       share >= 1    ? "in"
+				       : share > 0.5 ? "mostly in"
+						     : "above all in",
+				       report_place(report, stack));
+	g_string_append_c(text, '.');
 }
 
 char *sync_thread_phrase(const struct report *report, const struct tracerun_thread *thread)

@@ -23,6 +23,9 @@ const char *sync_object_name(struct sync_families *families, const struct tracer
 /* For sentences: "table_lock", "the 16 mutexes made in cache_new (cache.c:9)", "the mutex 0x7f10 made in ...". */
 char *sync_family_phrase(const struct sync_family *family);
 char *sync_object_phrase(struct sync_families *families, const struct tracerun_object *object);
+/* Ends a sentence with the place that has this share of the waiting: ", mostly in lookup (cache.c:20)." */
+void sync_place_append(struct report *report, GString *text, const struct sync_family *family, uint32_t stack,
+		       double share);
 /* "thread 12 (worker)", with its rank or pid if the trace has several processes. */
 char *sync_thread_phrase(const struct report *report, const struct tracerun_thread *thread);
 
