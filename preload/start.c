@@ -14,9 +14,25 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+static bool is_constructed;
+
 static __attribute__((constructor)) void constructor(void)
 {
+	is_constructed = true;
 	capturing(CAPTURE_LIFE);
+}
+
+/* A sanitizer allocates while it sets itself up, and until it has, its stand-ins for libc's functions crash. */
+bool preload_must_wait(void)
+{
+	static bool is_resolved, has_sanitizer;
+
+	if (!is_resolved) {
+		real_resolve_all();
+		has_sanitizer = sanitizer_is_loaded();
+		is_resolved = true;
+	}
+	return has_sanitizer && !is_constructed;
 }
 
 static void path_make_absolute(char out[PATH_MAX], const char *path)
@@ -97,7 +113,6 @@ int preload_start(void)
 	Dl_info self;
 
 	environment_hide_additions(environment);
-	real_resolve_all();
 	lookup_error_drop();
 	/* A set-uid program must not write where its caller's variables say. */
 	if (getauxval(AT_SECURE) || !dladdr(preload_start, &self))

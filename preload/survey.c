@@ -19,6 +19,11 @@ static bool is_overridden(const char *name)
 	return dladdr1(first, &where, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx != SHN_UNDEF;
 }
 
+bool sanitizer_is_loaded(void)
+{
+	return dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size");
+}
+
 /* An allocator that has both serves operator new by itself. */
 static bool new_calls_malloc(void)
 {
@@ -36,7 +41,7 @@ uint32_t preload_survey(uint32_t capture)
 
 	heap_operators_pass = is_overridden("_Znwm") || !(capture & CAPTURE_ALLOC) ||
 			      (shared.control.settings.sample_bytes && new_calls_malloc());
-	if (dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size")) {
+	if (sanitizer_is_loaded()) {
 		warning_define("it was not traced: its sanitizer runtime replaces the same functions");
 		left_out = UINT32_MAX;
 	} else if (capture & CAPTURE_ALLOC) {

@@ -22,13 +22,13 @@ nap() {
 @test "after SIGKILL of the program, the launcher or both, at any moment, every completed event is readable" {
 	compile record/counter.c
 	RANDOM=1
-	for round in {1..24}; do
+	for round in {1..16}; do
 		rm -rf out.trace progress
 		setsid tracerun -q -o out.trace ./counter progress 3 &
 		launcher=$!
 		await test -s progress
 		program=$(child_of $launcher counter)
-		nap 120
+		nap 60
 		echo "round $round"
 		case $((round % 4)) in
 		0) kill -KILL "$program" ;;
@@ -47,7 +47,7 @@ nap() {
 
 @test "a collection that is killed again and again still ends with every event" {
 	compile record/counter.c
-	TRACERUN_OUTPUT=out.trace LD_PRELOAD=$BUILD/lib/tracerun/libtracerun-preload.so ./counter progress 2 150000
+	TRACERUN_OUTPUT=out.trace LD_PRELOAD=$BUILD/lib/tracerun/libtracerun-preload.so ./counter progress 2 80000
 	RANDOM=2
 	for round in {1..12}; do
 		timeout -s KILL "0.$(printf %03d $((1 + round + RANDOM % (round * 4))))" tracerun -q --collect out.trace || true

@@ -41,7 +41,7 @@ static enum loss_cause block_open(struct channel *channel, uint64_t time)
 	spool_publish(index, BLOCK_OPEN);
 	channel->owner.sequence++;
 	channel->encoder = (struct encoder){.fields = block->fields, .times = block->times, .time = time};
-	channel->extent = 0;
+	channel->extent = -channel_cursors(channel);
 	channel->block = block;
 	channel->index = index;
 	channel->eighths = block->backed == 8 ? 8 : 1;

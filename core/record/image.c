@@ -117,12 +117,16 @@ void image_start(void)
 
 	struct quiet quiet = quiet_begin();
 
-	if (!inherited.tried)
-		start_after_exec();
-	else if (inherited.capture)
-		start_after_fork();
-	inherited.tried = true;
-	gate_set(inherited.capture);
+	if (inherited.tried || !preload_must_wait()) {
+		if (!inherited.tried)
+			start_after_exec();
+		else if (inherited.capture)
+			start_after_fork();
+		inherited.tried = true;
+		gate_set(inherited.capture);
+	} else {
+		gate.started = false;
+	}
 	quiet.muted = muted;
 	quiet.error = error;
 	quiet_end(&quiet);

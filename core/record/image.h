@@ -11,7 +11,10 @@ extern char image_executable[PATH_MAX];
 /* Call once the gate has been marked as started. Leaves it closed if this process cannot record. */
 void image_start(void);
 
-/* The preloaded library provides these. The first runs before all else, and returns a spool's descriptor or -1. */
+/* The preloaded library provides these. The first runs before all else, and may put the start off. */
+bool preload_must_wait(void);
+/* Returns a spool's descriptor or -1. */
 int preload_start(void);
+bool sanitizer_is_loaded(void);
 /* Warns of what bypasses the wrappers, and returns the capture bits to leave out. */
 uint32_t preload_survey(uint32_t capture);

@@ -38,6 +38,8 @@ ALWAYS_INLINE struct recorder *recorder_enter(enum recorder_activity activity)
 {
 	struct recorder *recorder = this_thread.recorder;
 
+	if (!recorder)
+		__builtin_unreachable();
 	if (unlikely((recorder->process ^ gate.process) | recorder->activity)) {
 		recorder = recorder_find(activity);
 		if (!recorder)

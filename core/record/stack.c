@@ -45,7 +45,7 @@ uint32_t stack_walk_slowly(struct recorder *recorder)
 	QUIET_SECTION;
 	uintptr_t first[FIRST_CAPACITY];
 	struct addresses list = {.items = first, .capacity = FIRST_CAPACITY};
-	uint32_t stack = 0;
+	struct path path = {0};
 
 	unwind_slowly(address_append, &list);
 	if (list.out_of_memory)
@@ -53,19 +53,19 @@ uint32_t stack_walk_slowly(struct recorder *recorder)
 	while (list.count) {
 		uint64_t site = site_at(recorder, list.items[--list.count]);
 
-		if (!site || !stack_push(recorder, &stack, site)) {
-			stack = 0;
+		if (!site || !path_push(recorder, &path, site)) {
+			path.stack = 0;
 			break;
 		}
 	}
 	addresses_release(&list);
-	return stack;
+	return path.stack;
 }
 
 uint32_t stack_of_function(const void *function)
 {
 	struct recorder *recorder = stack_capture_begin(NULL);
-	uint32_t stack = 0;
+	struct path path = {0};
 
 	if (!recorder)
 		return 0;
@@ -73,7 +73,7 @@ uint32_t stack_of_function(const void *function)
 	uint64_t site = site_at(recorder, (uintptr_t)function + 1);
 
 	if (site)
-		stack_push(recorder, &stack, site);
+		path_push(recorder, &path, site);
 	recorder_leave(recorder);
-	return stack;
+	return path.stack;
 }

@@ -5,6 +5,8 @@
 
 #include <sys/mman.h>
 
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+
 static unsigned shift_of(const char *current)
 {
 	return (uintptr_t)current & TABLE_SHIFT_MASK;
@@ -40,6 +42,10 @@ static void table_grow(struct table *table, char *old)
 
 	if (!pages)
 		return;
+
+	/* Lookups land anywhere in it, so with small pages most would miss the TLB too. */
+	if (2 * size >= HUGE_PAGE_SIZE)
+		syscall(SYS_madvise, pages, 2 * size, MADV_HUGEPAGE);
 
 	char *grown = pages + shift_of(old) - 1;
 

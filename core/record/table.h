@@ -26,13 +26,26 @@ struct table {
 		.current = (char *)(self).first_slots + 64 - TABLE_FIRST_BITS                                          \
 	}
 
+ALWAYS_INLINE size_t table_home(unsigned shift, uint64_t key)
+{
+	return key * 0x9e3779b97f4a7c15ULL >> shift;
+}
+
+ALWAYS_INLINE void table_prefetch(struct table *table, uint64_t key)
+{
+	const char *current = atomic_load_explicit(&table->current, memory_order_relaxed);
+	unsigned shift = (uintptr_t)current & TABLE_SHIFT_MASK;
+
+	__builtin_prefetch((const struct table_slot *)(current - shift) + table_home(shift, key));
+}
+
 /* The key's slot, or the empty one where it would go. */
 ALWAYS_INLINE struct table_slot *table_probe(const char *current, uint64_t key, uint64_t *found)
 {
 	unsigned shift = (uintptr_t)current & TABLE_SHIFT_MASK;
 	struct table_slot *slots = (struct table_slot *)(current - shift);
 
-	for (size_t at = key * 0x9e3779b97f4a7c15ULL >> shift;; at = (at + 1) & UINT64_MAX >> shift) {
+	for (size_t at = table_home(shift, key);; at = (at + 1) & UINT64_MAX >> shift) {
 		*found = atomic_load_explicit(&slots[at].key, memory_order_relaxed);
 		if (likely(*found == key) || !*found)
 			return &slots[at];

@@ -4,7 +4,7 @@
 #include "core/record/unwind.h"
 
 struct table sites_by_address = TABLE_EMPTY(sites_by_address);
-struct table stacks_by_caller = TABLE_EMPTY(stacks_by_caller);
+struct table stacks_by_path = TABLE_EMPTY(stacks_by_path);
 static struct table variables = TABLE_EMPTY(variables);
 
 /* MPI's Fortran and C++ bindings only pass the program's call on, so a stack starts at their caller. */
@@ -56,16 +56,16 @@ uint64_t site_learn(struct recorder *recorder, uintptr_t return_address)
 	return site;
 }
 
-uint32_t stack_define(struct recorder *recorder, uint32_t caller, uint32_t site)
+uint32_t stack_define(struct recorder *recorder, struct path path, uint32_t site)
 {
 	if (recorder_is_starved(recorder))
 		return 0;
 
 	uint32_t id = new_id();
 
-	if (!RECORD_DEFINITION(recorder, ANY_TIME, stack, id, id - caller, site))
+	if (!RECORD_DEFINITION(recorder, ANY_TIME, stack, id, id - path.stack, site))
 		return 0;
-	table_insert(&stacks_by_caller, (uint64_t)caller << 32 | site, id);
+	table_insert(&stacks_by_path, path.key, (uint64_t)path.stack << 32 | id);
 	return id;
 }
 

@@ -7,11 +7,21 @@
 /* A site as the table holds it: its id in the low half, and the unwind rule of its frame in the high half. */
 #define SITE_OURS UINT32_MAX /* the id of the tracer's own frames, which stacks leave out */
 
-extern HIDDEN struct table sites_by_address, stacks_by_caller;
+/*
+ * A stack is looked up by a hash of its sites, so a walk knows all the slots that it will need before it has read any.
+ * An entry holds the caller's id above the stack's, which makes the match exact.
+ */
+struct path {
+	uint64_t key;
+	uint32_t stack;
+};
+
+extern HIDDEN struct table sites_by_address, stacks_by_path;
 
 /* All of these return 0 when the definition cannot be written. */
 uint64_t site_learn(struct recorder *recorder, uintptr_t return_address);
-uint32_t stack_define(struct recorder *recorder, uint32_t caller, uint32_t site);
+/* `path` has the new key, and still the caller's stack. */
+uint32_t stack_define(struct recorder *recorder, struct path path, uint32_t site);
 
 ALWAYS_INLINE uint64_t site_at(struct recorder *recorder, uintptr_t return_address)
 {
@@ -20,19 +30,39 @@ ALWAYS_INLINE uint64_t site_at(struct recorder *recorder, uintptr_t return_addre
 	return likely(site) ? site : site_learn(recorder, return_address);
 }
 
-/* Makes `stack` one call deeper. False if that cannot be defined. */
-ALWAYS_INLINE bool stack_push(struct recorder *recorder, uint32_t *stack, uint32_t site)
+/* For one caller, each site gives another key. It is never 0. */
+ALWAYS_INLINE uint64_t path_key(uint64_t callers_key, uint32_t site)
+{
+	uint64_t mixed = callers_key * 0xd6e8feb86659fd93ULL;
+
+	return ((mixed << 32 | mixed >> 32) ^ site) | 1ULL << 63;
+}
+
+/* Makes the path one call deeper. False if that cannot be defined, and its stack is then 0. */
+ALWAYS_INLINE bool path_push(struct recorder *recorder, struct path *path, uint32_t site)
 {
 	if (unlikely(site == SITE_OURS))
 		return true;
+	path->key = path_key(path->key, site);
 
-	uint32_t known = table_find(&stacks_by_caller, (uint64_t)*stack << 32 | site);
+	uint64_t known = table_find(&stacks_by_path, path->key);
 
-	*stack = likely(known) ? known : stack_define(recorder, *stack, site);
-	return *stack;
+	path->stack =
+		likely(known && known >> 32 == path->stack) ? (uint32_t)known : stack_define(recorder, *path, site);
+	return path->stack;
 }
 
 /* If the object is a static variable, defines where it is so that the collector can name it. */
 void variable_notice(struct recorder *recorder, uintptr_t address);
 /* Forgets an unloaded module's addresses. Call it while learning. */
 void tree_forget(uintptr_t start, uintptr_t end);
+
+/* For stacks that are put together, not walked. */
+static inline bool stack_push(struct recorder *recorder, uint32_t *stack, uint32_t site)
+{
+	struct path path = {*stack, *stack};
+	bool is_defined = path_push(recorder, &path, site);
+
+	*stack = path.stack;
+	return is_defined;
+}

@@ -13,8 +13,9 @@
 enum {
 	FIRST_CAPACITY = 64,
 	CHECKS_PER_FRAME = 3,
-	WALKS_BEFORE_RECALL = 2000, /* most threads never make it worth its memory */
-	STACK_SWITCHES_MAX = 16,    /* steps that do not move up the stack; more means that the rules loop */
+	WALKS_PER_REVIEW = 2000, /* most threads never get to the first, and so never have a recall */
+	WALKS_SET_ASIDE = 30000,
+	STACK_SWITCHES_MAX = 16, /* steps that do not move up the stack; more means that the rules loop */
 };
 
 /* Old arrays are never unmapped: a walk that a signal handler has switched away from may come back to them. */
@@ -26,9 +27,11 @@ static bool walker_grow(struct recorder *recorder, size_t fresh_count)
 	const struct known_frame *old_known = walker->known;
 	const struct fresh_frame *old_fresh = walker->fresh;
 	const struct stack_check *old_checks = walker->checks;
+	const uint64_t *old_keys = walker->keys;
 	size_t capacity = old_known ? 4 * (size_t)walker->capacity : FIRST_CAPACITY;
-	struct known_frame *known = kernel_allocate(
-		capacity * (sizeof(*old_known) + sizeof(*old_fresh) + CHECKS_PER_FRAME * sizeof(*old_checks)));
+	struct known_frame *known =
+		kernel_allocate(capacity * (sizeof(*old_known) + sizeof(*old_fresh) + sizeof(*old_keys) +
+					    CHECKS_PER_FRAME * sizeof(*old_checks)));
 
 	if (!known) {
 		recorder_spoil(recorder, LOSS_NO_MEMORY);
@@ -36,10 +39,12 @@ static bool walker_grow(struct recorder *recorder, size_t fresh_count)
 	}
 	walker->known = known;
 	walker->fresh = (struct fresh_frame *)(known + capacity);
-	walker->checks = (struct stack_check *)(walker->fresh + capacity);
+	walker->keys = (uint64_t *)(walker->fresh + capacity);
+	walker->checks = (struct stack_check *)(walker->keys + capacity);
 	walker->capacity = capacity;
 	if (old_known) {
 		memcpy(known, old_known, (walker->depth + 1) * sizeof(*known));
+		memcpy(walker->keys, old_keys, (walker->depth + 1) * sizeof(*old_keys));
 		memcpy(walker->fresh, old_fresh, fresh_count * sizeof(*old_fresh));
 		memcpy(walker->checks, old_checks, (known[walker->depth].last_check + 1) * sizeof(*old_checks));
 	}
@@ -117,8 +122,11 @@ ALWAYS_INLINE uint32_t frames_append(struct recorder *recorder, size_t depth, si
 
 	struct known_frame *caller = walker->known + depth;
 	struct stack_check *last = walker->checks + caller->last_check;
-	uint32_t stack = caller->stack;
+	uint64_t *callers_key = walker->keys + depth, key = *callers_key;
+	struct path path = {key, caller->stack};
 
+	for (size_t i = fresh_count; i--;)
+		table_prefetch(&stacks_by_path, key = path_key(key, walker->fresh[i].site));
 	for (const struct fresh_frame *frame = walker->fresh + fresh_count; frame-- > walker->fresh; caller++) {
 		uint32_t rule = frame->site >> 32;
 		enum rule_kind kind = rule_kind(rule);
@@ -126,15 +134,16 @@ ALWAYS_INLINE uint32_t frames_append(struct recorder *recorder, size_t depth, si
 		bool fp_matters = kind == RULE_FP || kind == RULE_REALIGNED ||
 				  (kind == RULE_SP && !rule_fp_slot(rule) && caller->fp_matters);
 
-		if (unlikely(!stack_push(recorder, &stack, frame->site)))
+		if (unlikely(!path_push(recorder, &path, frame->site)))
 			break;
 		if (likely(caller != walker->known))
 			last = checks_add(last, frame, rule, caller);
-		caller[1] =
-			(struct known_frame){frame->sp, frame->pc, frame->fp, stack, last - walker->checks, fp_matters};
+		caller[1] = (struct known_frame){frame->sp, frame->pc, frame->fp, path.stack, last - walker->checks,
+						 fp_matters};
+		*++callers_key = path.key;
 	}
 	walker->depth = caller - walker->known;
-	return stack;
+	return path.stack;
 }
 
 /* The innermost known frame, from `depth` outwards, that is still worth comparing; `*met` if the walk has met it. */
@@ -185,12 +194,31 @@ ALWAYS_INLINE struct registers registers_of_caller(const uintptr_t *saved)
 	return (struct registers){.sp = (uintptr_t)(saved + 2), .pc = saved[1], .fp = saved[0]};
 }
 
-static void recall_create(struct walker *walker)
+static void recall_start(struct walker *walker)
 {
 	QUIET_SECTION;
 
-	walker->recalled_checks = 0;
-	walker->recall = kernel_allocate(sizeof(struct recall));
+	walker->recall = walker->idle_recall ?: kernel_allocate(sizeof(struct recall));
+	if (walker->idle_recall)
+		recall_clear(walker);
+	walker->walks = walker->captures = 0;
+}
+
+/* Where stacks hardly ever come again, as in a compiler, looking for them and keeping them only costs. */
+static void recall_review(struct walker *walker)
+{
+	bool pays = walker->captures > 3 * walker->walks;
+
+	if (!walker->recall) {
+		recall_start(walker);
+		return;
+	}
+	if (!pays) {
+		walker->idle_recall = walker->recall;
+		walker->recall = NULL;
+	}
+	walker->walks = pays ? 0 : -WALKS_SET_ASIDE;
+	walker->captures = 0;
 }
 
 static __attribute__((noinline)) uint32_t stack_walk(struct recorder *recorder, const uintptr_t *saved,
@@ -210,8 +238,8 @@ static __attribute__((noinline)) uint32_t stack_walk(struct recorder *recorder, 
 	if (vacancy && stack && walker->known[walker->depth].stack == stack &&
 	    frame_is_at(&walker->known[walker->depth], &at))
 		recall_keep(walker, vacancy);
-	else if (unlikely(!walker->recall && ++walker->walks == WALKS_BEFORE_RECALL))
-		recall_create(walker);
+	if (unlikely(++walker->walks == WALKS_PER_REVIEW))
+		recall_review(walker);
 	return stack;
 }
 
@@ -233,6 +261,9 @@ uint32_t stack_capture(const void *wrapper_frame, const void *object)
 	struct recall *recall = recorder->walker.recall;
 	struct known_frame *vacancy = NULL;
 	const struct known_frame *recalled = likely(recall) ? recall_find(recall, &at, &vacancy) : NULL;
+
+	recorder->walker.captures++;
+
 	uint32_t stack = likely(recalled) ? recalled->stack : stack_walk(recorder, wrapper_frame, vacancy);
 
 	recorder_leave(recorder);
