@@ -8,6 +8,8 @@ enum {
 	NESTED_ROWS_LIMIT = 12,
 	STACK_DEPTH_LIMIT = 48,
 	TEXT_LIMIT = 300,
+	SHORT_TEXT_LIMIT = 60,
+	DRAWN_STACKS_LIMIT = 3000,
 	SENTENCE_LIMIT = 4000,
 	LIST_LIMIT = 100
 };
@@ -22,6 +24,11 @@ static json_t *page_text(const char *text, unsigned width)
 	return json_text(text ? cut : NULL);
 }
 
+static unsigned name_limit(const struct page *page)
+{
+	return MAX(page_limit(page, TEXT_LIMIT), SHORT_TEXT_LIMIT);
+}
+
 json_int_t page_frame(struct page *page, struct place place)
 {
 	const char *text = place_text(page->report->places, place);
@@ -34,8 +41,8 @@ json_int_t page_frame(struct page *page, struct place place)
 		g_autofree char *where =
 			frame->file ? g_strdup_printf("%s:%u", frame->file, frame->line) : g_strdup(site->module ?: "");
 
-		json_array_append_new(page->frames,
-				      json_pack("[oo]", page_text(name, TEXT_LIMIT), page_text(where, TEXT_LIMIT)));
+		json_array_append_new(page->frames, json_pack("[oo]", page_text(name, name_limit(page)),
+							      page_text(where, name_limit(page))));
 		number = GSIZE_TO_POINTER(json_array_size(page->frames));
 		g_hash_table_insert(page->frame_numbers, (void *)text, number);
 	}
@@ -127,7 +134,7 @@ static json_t *cell_json(struct page *page, const struct column *column, union c
 	case UNIT_TEXT:
 		if (is_drawn && g_strv_contains((const char *const[]){"kinds", "shares", NULL}, column->key))
 			return json_text(cell.text);
-		return page_text(cell.text, page_limit(page, TEXT_LIMIT));
+		return page_text(cell.text, name_limit(page));
 	case UNIT_NAMES:
 		return names_json(cell.names);
 	case UNIT_ADDRESS:
@@ -151,10 +158,16 @@ static json_t *table_json(struct page *page, const struct table *table, unsigned
 			table->layout->shape == SHAPE_RECORD ? limit : page_limit(page, NESTED_ROWS_LIMIT);
 		json_t *cells = json_array();
 
-		for (unsigned j = 0; columns[j].key; j++)
+		for (unsigned j = 0; columns[j].key; j++) {
+			union cell cell = table_at(table, i)->cells[j];
+
+			/* A picture needs all its rows, but the lesser ones can do without stacks. */
+			if (is_drawn && columns[j].unit == UNIT_STACK && i >= page_limit(page, DRAWN_STACKS_LIMIT))
+				cell.number = 0;
 			if (column_is_sent(&columns[j], is_drawn))
-				json_array_append_new(cells, cell_json(page, &columns[j], table_at(table, i)->cells[j],
-								       nested_limit, is_drawn));
+				json_array_append_new(cells,
+						      cell_json(page, &columns[j], cell, nested_limit, is_drawn));
+		}
 		json_array_append_new(rows, cells);
 	}
 	return json_pack("{so sI}", "rows", rows, "more", (json_int_t)(table_length(table) - count));
@@ -190,13 +203,14 @@ static json_t *findings_json(struct page *page)
 	for (guint i = 0; i < MIN(page->report->findings->len, LIST_LIMIT); i++) {
 		const struct finding *finding = page->report->findings->pdata[i];
 
-		json_array_append_new(findings,
-				      json_pack("{ss ss so so}", "section", section_name(finding->section), "level",
-						finding->cost >= COST_FAULT  ? "fault"
-						: finding->cost >= COST_RISK ? "costly"
-									     : "fact",
-						"text", page_text(finding->text, page_limit(page, SENTENCE_LIMIT)),
-						"stack", stack_json(page, finding->stack)));
+		json_array_append_new(
+			findings,
+			json_pack("{ss ss so so}", "section", section_name(finding->section), "level",
+				  finding->cost >= COST_FAULT  ? "fault"
+				  : finding->cost >= COST_RISK ? "costly"
+							       : "fact",
+				  "text", page_text(finding->text, MAX(page_limit(page, SENTENCE_LIMIT), TEXT_LIMIT)),
+				  "stack", stack_json(page, finding->stack)));
 	}
 	return findings;
 }
@@ -207,7 +221,8 @@ static json_t *warnings_json(const struct page *page)
 	json_t *warnings = json_array();
 
 	for (guint i = 0; i < MIN(gaps->len, LIST_LIMIT); i++)
-		json_array_append_new(warnings, page_text(gaps->pdata[i], page_limit(page, SENTENCE_LIMIT)));
+		json_array_append_new(warnings,
+				      page_text(gaps->pdata[i], MAX(page_limit(page, SENTENCE_LIMIT), TEXT_LIMIT)));
 	if (gaps->len > LIST_LIMIT)
 		json_array_append_new(
 			warnings, json_sprintf("and %u more, which tracereport --all lists", gaps->len - LIST_LIMIT));

@@ -20,7 +20,7 @@ export function stackLine(stack, first, end) {
 /** @param {number} stack */
 export function stackView(stack) {
 	const frames = report.stacks[stack].map(frame => element("li", {}, frameView(frame, true)));
-	return element("ol", {class: "stack"}, frames.length ? null : "No stack was recorded.", ...frames);
+	return element("ol", {class: "stack"}, frames.length ? null : "No stack is known.", ...frames);
 }
 
 /** @param {number} stack */
