@@ -11,7 +11,7 @@ ring_is_whole() {
 }
 
 calls() {
-	mpi_events 'map(select(.event | test("enter|leave|failed")) | .region // "failed") | join(" ")' "$@" | jq -r .
+	mpi_events 'map(select(.event | test("enter|leave|failed")) | .region // "failed") | join(" ")' | jq -r .
 }
 
 @test "tracerun inside and outside mpirun gives one trace, with the program's line on each call" {

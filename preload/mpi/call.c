@@ -15,7 +15,8 @@ uint32_t call_region_define(const struct call *call)
 	uint32_t region =
 		region_define(call->function->profiling_name + 1, TRACERUN_PARADIGM_MPI, call->function->role);
 
-	return function_regions[call->entry / 2] = region;
+	function_regions[call->entry / 2] = region;
+	return region;
 }
 
 void call_enter(struct call *call)

@@ -160,7 +160,7 @@ static void outcomes_record(const struct call *call, struct batch *batch, const 
 
 ALWAYS_INLINE void completion_run(struct call *call, const void *variables, bool frees)
 {
-	int count = !variables ? 0 : !HAS(call, count) ? 1 : INT(call, count) > 0 ? INT(call, count) : 0;
+	int asked = HAS(call, count) ? INT(call, count) : 1, count = variables && asked > 0 ? asked : 0;
 	struct item near_items[ITEMS_ON_STACK];
 	struct status near_statuses[ITEMS_ON_STACK], *ours = near_statuses;
 	ON_LEAVING(batch_close) struct batch batch = {.items = near_items, .variables = variables, .count = count};
@@ -206,5 +206,7 @@ void requests_complete(struct call *call)
 /* The completion is written where the program learns of it, and not again when it frees the request. */
 void requests_peek(struct call *call)
 {
-	completion_run(call, HAS(call, request) ? POINTER(call, request) : &WORD(call, request_value), false);
+	word single = HANDLE(call, request_value);
+
+	completion_run(call, HAS(call, request) ? POINTER(call, request) : &single, false);
 }

@@ -41,7 +41,7 @@ ALWAYS_INLINE void handles_unlock(const bool *locked)
 }
 
 /* Lasts to the end of the block, which must not call the library: that can run the program's callbacks. */
-#define HANDLES_LOCKED ON_LEAVING(handles_unlock) const bool handles_locked = handles_lock()
+#define HANDLES_LOCKED ON_LEAVING(handles_unlock) const bool handles_locked __attribute__((unused)) = handles_lock()
 
 ALWAYS_INLINE uint64_t handle_key(enum handle_kind kind, word handle)
 {
@@ -90,7 +90,7 @@ struct unseen {
 
 struct unseen unseen_begin(void);
 void unseen_end(const struct unseen *unseen);
-#define UNSEEN ON_LEAVING(unseen_end) const struct unseen unseen_section = unseen_begin()
+#define UNSEEN ON_LEAVING(unseen_end) const struct unseen unseen_section __attribute__((unused)) = unseen_begin()
 
 /* Zeroed. The heap is safe here, as the library itself uses it in any call. A failure is noted in the trace. */
 void *memory_get(size_t size);

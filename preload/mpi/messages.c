@@ -43,7 +43,7 @@ ALWAYS_INLINE struct request message_describe(const struct call *call, bool send
 ALWAYS_INLINE void message_transfer(struct call *call, bool sends, bool receives)
 {
 	const struct request message = message_describe(call, sends, receives);
-	struct status ours;
+	struct status ours = {0};
 	const char *status = receives ? call_statuses(call, &ours) : NULL;
 
 	if (message.parts & REQUEST_SENDS)
@@ -139,7 +139,7 @@ static bool probe_poll(struct call *call, const struct request *asked)
 void message_probe(struct call *call)
 {
 	struct request request = message_describe(call, false, true);
-	struct status ours;
+	struct status ours = {0};
 	const char *status = call_statuses(call, &ours);
 
 	if (!HAS(call, flag)) {

@@ -131,7 +131,7 @@ static void spawn(void)
 	MPI_Comm_disconnect(&other);
 }
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 static int session(void)
 {
 	MPI_Session first, own;
@@ -155,7 +155,7 @@ int main(int argc, char **argv)
 {
 	program = argv[0];
 #define IS(name) (strcmp(argv[1], name) == 0)
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 	if (IS("session"))
 		return session();
 #endif

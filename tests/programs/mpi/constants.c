@@ -10,7 +10,7 @@
 
 int main(void)
 {
-	struct abi abi;
+	struct abi abi = {0};
 
 	if (!abi_recognise(dlopen(NULL, RTLD_LAZY), &abi))
 		return 1;
@@ -26,7 +26,7 @@ int main(void)
 	SAME(thread_multiple, MPI_THREAD_MULTIPLE);
 
 	MPI_Status status = {0};
-	uint64_t large = 5000000000, bytes;
+	uint64_t large = 5000000000, bytes = 0;
 
 	MPI_Init(NULL, NULL);
 	MPI_Status_set_elements_x(&status, MPI_BYTE, (MPI_Count)large);
