@@ -8,7 +8,7 @@
 
 #include <tracerun/args.h>
 
-enum { PACKED_NUMBER_MAX = 10 };
+enum { PACKED_NUMBER_MAX = 10, SHORT_TEXT = 24 };
 
 /* Seven bits a byte, lowest first. The last byte has its top bit clear, and is one more than what it stands for. */
 static inline char *pack_number(char *out, uint64_t value)
@@ -36,7 +36,13 @@ static inline char *pack_real(char *out, double value)
 /* A text of more than `limit` bytes is cut. */
 static inline char *pack_text(char *out, const char *text, size_t limit)
 {
-	size_t length = strnlen(text, limit);
+	size_t length = 0;
 
+	/* Most are a few letters, which are copied sooner than a call is made. */
+	for (; length < SHORT_TEXT && length < limit && text[length]; length++)
+		out[length + 1] = text[length];
+	if (likely(length < SHORT_TEXT))
+		return pack_number(out, length) + length;
+	length = strnlen(text, limit);
 	return mempcpy(pack_number(out, length), text, length);
 }

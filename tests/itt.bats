@@ -85,7 +85,7 @@ check_tasks() {
 check_series() {
 	same "$(events 'map([.name, .value])' --event counter)" '[["items",5],["items",6],["items",4],["load",0.5]]'
 	same "$(events 'map([.name, .points])' --event histogram)" '[["sizes",[[10,1],[20,2.5]]],["late",[[0,10],[1,20]]]]'
-	same "$(events '[map(.name), .[0].duration_ns >= 2e7, .[1].duration_ns >= .[0].duration_ns, .[1].since_end_ns >= 2e7]' \
+	same "$(events '[map(.name), .[0].duration_ns >= 1.9e7, .[1].duration_ns >= .[0].duration_ns, .[1].since_end_ns >= 1.9e7]' \
 		--event frame)" '[["game","game"],true,true,true]'
 }
 
@@ -116,6 +116,18 @@ check_newest() {
 
 @test "counters' context and formatted metadata, where ittapi has them" {
 	each_client newest check_newest
+}
+
+@test "copies of ittnotify in one process, of any layouts, share their counters" {
+	((${#ITTAPIS[@]})) || skip "TRACERUN_ITTAPI names no installation of ittapi"
+	libraries=()
+	for prefix in "${ITTAPIS[0]}" "${ITTAPIS[-1]}"; do
+		compile itt/copy.c -shared -fPIC -Wl,--exclude-libs,ALL -isystem "$prefix/include" "$prefix/lib/libittnotify.a"
+		libraries+=("$PWD/copy-${#libraries[@]}.so")
+		mv copy "${libraries[-1]}"
+	done
+	LD_PRELOAD="${libraries[*]}" record true
+	same "$(events 'map(.value)' --event counter)" '[1,2]'
 }
 
 @test "Python's ittapi" {

@@ -39,14 +39,15 @@ static guint block_hash(const void *key)
 {
 	const struct block *block = key;
 
-	return hash_mix(block->address, block->pool << 48 ^ (uint64_t)block->process->index << 32);
+	return hash_mix(block->address, (uint64_t)block->process->index << 48);
 }
 
+/* Pool 0 stands for any. */
 static gboolean block_equal(const void *left, const void *right)
 {
 	const struct block *a = left, *b = right;
 
-	return a->address == b->address && a->pool == b->pool && a->process == b->process;
+	return a->address == b->address && (a->pool == b->pool || !a->pool || !b->pool) && a->process == b->process;
 }
 
 static void block_add(const struct block *block, unsigned column, uint64_t amount)
@@ -55,22 +56,23 @@ static void block_add(const struct block *block, unsigned column, uint64_t amoun
 	row_add(block->rows[1], column, amount);
 }
 
-static void block_forget(struct state *state, const struct block *key)
+static bool block_forget(struct state *state, const struct block *key)
 {
 	const struct block *block = g_hash_table_lookup(state->blocks, key);
 
-	if (block) {
+	if (block)
 		block_add(block, LIVE, -block->size);
-		g_hash_table_remove(state->blocks, key);
-	}
+	return block && g_hash_table_remove(state->blocks, block);
 }
 
+/* GTS's callers can describe a free in other words than the allocation. */
 static void on_free(struct tracerun_replay *replay, const struct tracerun_event *event, void *state)
 {
+	struct block key = {event->as.free.address, event->as.free.pool, event->thread->process};
+
 	(void)replay;
-	if (event->as.free.pool)
-		block_forget(state,
-			     &(struct block){event->as.free.address, event->as.free.pool, event->thread->process});
+	if (key.pool && !block_forget(state, &key))
+		block_forget(state, &(struct block){key.address, 0, key.process});
 }
 
 /* An arena that is reset gives its addresses out again, with no free between. */

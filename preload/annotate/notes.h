@@ -21,6 +21,17 @@ struct note {
 	size_t count;
 };
 
+/* Once a module is unloaded, its addresses can come to mean other things. */
+ALWAYS_INLINE uint64_t place_key(const void *call, uint64_t name)
+{
+	uint64_t unloads = atomic_load_explicit(&modules_unloaded, memory_order_relaxed);
+
+	return (name ^ unloads << 47) * 0x8bb84b93962eacc9ULL ^ (uintptr_t)call;
+}
+
+/* The zone's stack in the high half, and its region in the low. */
+uint64_t zone_place(const struct note *note);
+
 /* These return the region for zone_end. The first is for a literal name with nothing else, and asks capturing(). */
 uint32_t zone_begin_plain(const char *literal);
 uint32_t zone_begin(const struct note *note);

@@ -10,14 +10,6 @@ enum naming { AS_REGION, AS_STRING };
 static struct table places = TABLE_EMPTY(places);
 static atomic_bool any_span;
 
-/* Once a module is unloaded, its addresses can come to mean other things. */
-ALWAYS_INLINE uint64_t place_key(const void *call, uint64_t name)
-{
-	uint64_t unloads = atomic_load_explicit(&modules_unloaded, memory_order_relaxed);
-
-	return (name ^ unloads << 47) * 0x8bb84b93962eacc9ULL ^ (uintptr_t)call;
-}
-
 static uint32_t note_region(const struct note *note)
 {
 	uint32_t id = new_id();
@@ -53,6 +45,11 @@ ALWAYS_INLINE uint64_t place_of(const struct note *note, enum naming naming)
 	return table_find(&places, key) ?: place_learn(note, naming, key);
 }
 
+uint64_t zone_place(const struct note *note)
+{
+	return place_of(note, AS_REGION);
+}
+
 static char *value_pack(char *out, enum tracerun_arg_type type, uint64_t bits, size_t string_limit)
 {
 	if (type == TRACERUN_ARG_STRING)
@@ -75,7 +72,7 @@ static const char *pairs_pack(char args[TEXT_LIMIT], const struct tracerun_pair_
 		*out++ = type;
 		out = pack_text(out, pair->key ?: "", KEY_MAX);
 		out = value_pack(out, type, pair->bits,
-				 type == TRACERUN_ARG_STRING ? (TEXT_LIMIT - 1) / count - PAIR_ROOM : 0);
+				 type == TRACERUN_ARG_STRING ? (TEXT_LIMIT - 1) / (unsigned)count - PAIR_ROOM : 0);
 	}
 	*out = '\0';
 	return args;
@@ -92,27 +89,6 @@ uint32_t zone_begin(const struct note *note)
 		EMIT(enter, (uint32_t)place, place >> 32, ARGS_OF(note, args), note->link);
 	else
 		EMIT(enter, (uint32_t)place, place >> 32, NULL, note->link);
-	return place;
-}
-
-static __attribute__((noinline)) uint32_t zone_begin_first(const void *call, const char *literal, uint64_t key)
-{
-	uint64_t place = place_learn(&(struct note){.call = call, .name = literal, .is_literal = true}, AS_REGION, key);
-
-	EMIT(enter, (uint32_t)place, place >> 32);
-	return place;
-}
-
-uint32_t zone_begin_plain(const char *literal)
-{
-	if (unlikely(!capturing(CAPTURE_USER)))
-		return 0;
-
-	uint64_t key = place_key(__builtin_return_address(0), (uintptr_t)literal), place = table_find(&places, key);
-
-	if (unlikely(!place))
-		return zone_begin_first(__builtin_return_address(0), literal, key);
-	EMIT(enter, (uint32_t)place, place >> 32);
 	return place;
 }
 

@@ -59,7 +59,7 @@ static inline __attribute__((format(printf, 1, 2), unused)) struct tracerun_text
 #define GTS_TRACE_ZONE_MARKER_P3(mask, color, text, a, b, c)                                                           \
 	TRACERUN_GTS_MARKER_(mask, color, text, "p1", a, "p2", b, "p3", c)
 
-/* The formatted text names the pool, so a block's two calls must agree on it. */
+/* The formatted text names the pool. */
 #define GTS_TRACE_ALLOC(mask, address, size, ...) TRACERUN_ALLOC(mask, TRACERUN_FORMAT_(__VA_ARGS__), address, size)
 #define GTS_TRACE_FREE(mask, address, ...) TRACERUN_FREE(mask, TRACERUN_FORMAT_(__VA_ARGS__), address)
 

@@ -90,6 +90,7 @@ static void pools(void)
 	for (int i = 0; i < 7; i++)
 		TRACERUN_FREE(RENDER, "nodes", arena + 100 * i);
 	TRACERUN_ALLOC(RENDER, "strings", arena + 900, 8);
+	TRACERUN_FREE(RENDER, "in other words", arena + 700);
 }
 
 static void locks(void)

@@ -1,0 +1,82 @@
+/* The commonest annotation: a zone with a literal name and nothing else. Its `enter` is encoded once, and copied. */
+#include "preload/annotate/notes.h"
+
+enum { SLOTS = 4096 };
+
+struct plain_zone {
+	const void *call;
+	const char *literal;
+	uint32_t unloads, region;
+	size_t size;
+	uint8_t fields[16]; /* a type, two ids and two empty fields */
+};
+
+/* By call. A slot's first zone keeps it, so that threads do not take turns writing here. */
+static const struct plain_zone *_Atomic slots[SLOTS];
+
+ALWAYS_INLINE const struct plain_zone *_Atomic *slot_of(const void *call)
+{
+	return &slots[(uintptr_t)call / 4 % SLOTS];
+}
+
+ALWAYS_INLINE size_t room_event_plain(const struct plain_zone *zone)
+{
+	(void)zone;
+	return 0;
+}
+
+/* No field of `enter` is stored as a difference, so its bytes are the same anywhere. */
+ALWAYS_INLINE void encode_event_plain(struct encoder *encoder, uint64_t time, const struct plain_zone *zone)
+{
+	uint8_t *out = encoder->fields;
+
+	encode_time(encoder, time);
+	encoder->fields = out + zone->size;
+	memcpy(out, zone->fields, sizeof(zone->fields));
+}
+
+static void zone_keep(const struct plain_zone *_Atomic *slot, const struct note *note, uint32_t unloads)
+{
+	uint64_t place = zone_place(note);
+	uint8_t fields[FIELDS_RESERVE] = {0}, times[VARINT_MAX];
+	struct encoder encoder = {fields, times};
+	struct plain_zone zone = {note->call, note->name, unloads, place};
+
+	encode_event_enter(&encoder, 0, &(struct tracerun_ev_enter){zone.region, place >> 32});
+	zone.size = encoder.fields - fields;
+	memcpy(zone.fields, fields, sizeof(zone.fields));
+	if (zone.region && !this_thread.recorder->undefined && zone.size <= sizeof(zone.fields))
+		*slot = object_intern(place_key(note->call, (uintptr_t)note->name), &zone, sizeof(zone));
+}
+
+static __attribute__((noinline)) uint32_t zone_begin_slowly(const char *literal, const void *call)
+{
+	const struct plain_zone *_Atomic *slot = slot_of(call);
+	const struct plain_zone *tenant = *slot;
+	const struct note note = {.call = call, .name = literal, .is_literal = true};
+	uint32_t unloads = modules_unloaded;
+
+	if (!capturing(CAPTURE_USER))
+		return 0;
+	if (!tenant || tenant->unloads != unloads)
+		zone_keep(slot, &note, unloads);
+	return zone_begin(&note);
+}
+
+uint32_t zone_begin_plain(const char *literal)
+{
+	const void *call = __builtin_return_address(0);
+	const struct plain_zone *zone = atomic_load_explicit(slot_of(call), memory_order_acquire);
+
+	if (unlikely(!zone || zone->call != call || zone->literal != literal ||
+		     zone->unloads != atomic_load_explicit(&modules_unloaded, memory_order_relaxed)))
+		return zone_begin_slowly(literal, call);
+
+	struct recorder *recorder = likely(capturing(CAPTURE_USER)) ? recorder_enter(RECORDER_EMITTING) : NULL;
+
+	if (unlikely(!recorder))
+		return 0;
+	RECORD_EVENT(recorder, clock_now(), plain, zone);
+	recorder_leave(recorder);
+	return zone->region;
+}
