@@ -173,27 +173,43 @@ static bool cycle_tell(struct standstill *standstill, const GPtrArray *cycle, bo
 	return true;
 }
 
-static void holder_describe(const struct standstill *standstill, GString *text, const struct standing *waiter)
+/* The rank that an MPI wait needs and that has exited; or null. */
+static const struct tracerun_process *rank_gone(const struct standing *waiter)
 {
-	const struct tracerun_blocker *blocker = holder_of(waiter);
-	const struct standing *holder =
-		blocker && !blocker->inherited ? standstill->threads[blocker->thread->id] : NULL;
-
-	if (!blocker)
-		g_string_append(text, ". Its holder is not in the trace");
-	else if (!holder)
-		g_string_append(text,
-				" and held at the fork. The child has the lock's copy, but no thread to release it");
-	else if (waiter->need.is_lost)
-		g_string_append(text, " and still held when it ended");
-	else if (!holder->wait.thread)
-		g_string_append(text, ". That thread is running, or in a call that is not recorded");
-	else
-		g_string_append_printf(text, ". That thread waits in %s %s",
-				       report_place(standstill->report, holder->wait.stack), holder->phrase);
+	for (guint i = 0; waiter->wait.kind == TRACERUN_WAIT_MPI && waiter->need.is_stuck && waiter->need.needs &&
+			  i < waiter->need.needs->len;
+	     i++)
+		if (((struct need *)waiter->need.needs->pdata[i])->is_lost)
+			return waiter->wait.blockers[i].process;
+	return NULL;
 }
 
-/* Long waits for locks outside any cycle. The longest for each lock speaks for the rest. */
+static void blocker_describe(const struct standstill *standstill, GString *text, const struct standing *waiter)
+{
+	const struct tracerun_blocker *blocker = waiter->wait.blockers;
+
+	if (!blocker) {
+		g_string_append(text, ". Its holder is not in the trace");
+	} else if (blocker->inherited) {
+		g_string_append(text,
+				" and held at the fork. The child has the lock's copy, but no thread to release it");
+	} else if (waiter->need.is_lost) {
+		g_string_append(text, " and still held when it ended");
+	} else if (rank_gone(waiter)) {
+		g_string_append_printf(text, ", but rank %d has exited", rank_gone(waiter)->rank);
+	} else if (blocker->thread || blocker->process->thread_count) {
+		const struct tracerun_thread *thread = blocker->thread ?: blocker->process->threads[0];
+		const struct standing *other = standstill->threads[thread->id];
+		g_autofree char *name = sync_thread_phrase(standstill->report, thread);
+
+		if (other && other->wait.thread)
+			wait_describe(standstill->report, g_string_append(text, ", while "), other);
+		else
+			g_string_append_printf(text, ", while %s is running, or in a call that is not recorded", name);
+	}
+}
+
+/* Long waits outside any cycle. The longest for each lock, or at each place, speaks for the rest. */
 static void stalls_tell(struct standstill *standstill, const GPtrArray *standings)
 {
 	struct report *report = standstill->report;
@@ -201,13 +217,16 @@ static void stalls_tell(struct standstill *standstill, const GPtrArray *standing
 
 	for (guint i = 0; i < standings->len && g_hash_table_size(told) < FINDINGS_LIMIT; i++) {
 		const struct standing *standing = standings->pdata[i];
+		const struct tracerun_wait *wait = &standing->wait;
+		bool is_lock = wait->thread && wait->kind == TRACERUN_WAIT_LOCK;
 		double share = report_share(report, length_of(standing));
 		bool is_long = length_of(standing) >= LONG_WAIT_NS && share >= LONG_WAIT_SHARE;
-		bool is_lost = standing->need.is_lost && !standstill_is_unsure(standstill);
+		bool is_lost = (standing->need.is_lost || rank_gone(standing)) && !standstill_is_unsure(standstill);
 
-		if (!standing->wait.thread || standing->wait.kind != TRACERUN_WAIT_LOCK ||
+		if (!(is_lock || (wait->kind >= TRACERUN_WAIT_OMP && wait->blocker_count)) ||
 		    !(is_lost || (is_long && !standing->need.is_stuck)) ||
-		    !g_hash_table_add(told, GSIZE_TO_POINTER(standing->object.id)))
+		    !g_hash_table_add(told,
+				      GSIZE_TO_POINTER((is_lock ? standing->object.id : wait->stack) << 1 | is_lock)))
 			continue;
 
 		g_autoptr(GString) text = g_string_new(is_lost ? "Hang: " : NULL);
@@ -215,9 +234,8 @@ static void stalls_tell(struct standstill *standstill, const GPtrArray *standing
 		if (!is_lost)
 			g_string_printf(text, "Blocked for the last %s: ", human_time(length_of(standing)).text);
 		wait_describe(report, text, standing);
-		holder_describe(standstill, text, standing);
-		report_finding(report, is_lost ? COST_FAULT : COST_RISK + share, standing->wait.stack, "%s.",
-			       text->str);
+		blocker_describe(standstill, text, standing);
+		report_finding(report, is_lost ? COST_FAULT : COST_RISK + share, wait->stack, "%s.", text->str);
 	}
 }
 
@@ -225,7 +243,7 @@ static void stalls_tell(struct standstill *standstill, const GPtrArray *standing
 static int urgency_of(const struct standing *standing)
 {
 	return 8 * standing->need.is_stuck + 4 * (standing->wait.thread && standing->wait.kind == TRACERUN_WAIT_LOCK) +
-	       2 * (standing->holds->len > 0) + (standing->wait.thread && !is_sleeper(standing));
+	       2 * (standing->holds->len > 0) + (standing->wait.blocker_count && !is_sleeper(standing));
 }
 
 static int standing_order(const void *left, const void *right)

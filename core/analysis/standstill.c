@@ -1,5 +1,7 @@
 #include "core/analysis/standstill.h"
 
+#include "core/analysis/open_waits.h"
+
 enum { HAS_ENDED = 1, CALLS_MPI = 2 };
 
 static void standing_free(void *data)
@@ -129,6 +131,7 @@ struct standstill *standstill_follow(struct report *report, struct tracerun_repl
 					  .threads = g_new0(struct standing *, header->threads + 1),
 					  .flags = g_new0(uint8_t, header->threads + 1),
 					  .all = g_ptr_array_new_with_free_func(standing_free)};
+	open_waits_attach(report, replay);
 	tracerun_on_raised(replay, &tracerun_holds, on_hold, standstill);
 	tracerun_on_raised(replay, &tracerun_waits, on_wait, standstill);
 	tracerun_on(replay, TRACERUN_EVENT_thread_end, on_thread_end, standstill);
@@ -161,8 +164,9 @@ static struct standing *choice_of(struct standstill *standstill, GHashTable *cho
 		return choice;
 	choice = standing_new(standstill, NULL);
 	choice->need.needs_any = true;
+	choice->need.is_lost = is_mpi && process->ending == TRACERUN_ENDING_EXIT && process->end_ns <= end_ns;
 	g_hash_table_insert(choices, key, choice);
-	for (uint32_t i = 0; i < process->thread_count; i++) {
+	for (uint32_t i = 0; i < process->thread_count && !choice->need.is_lost; i++) {
 		const struct tracerun_thread *thread = process->threads[i];
 
 		if (thread->begin_ns <= end_ns && !standstill_has_ended(standstill, thread) &&

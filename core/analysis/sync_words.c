@@ -94,7 +94,7 @@ static const char *kind_name_of(const struct tracerun_object *object)
 {
 	if (object->kind != TRACERUN_WAIT_LOCK)
 		return tracerun_wait_kind_name(object->kind);
-	return tracerun_lock_kind_name(object->lock_kind) ?: "lock";
+	return tracerun_lock_kind_name(object->lock_kind);
 }
 
 static struct sync_family *family_get(struct sync_families *families, const struct tracerun_object *object,

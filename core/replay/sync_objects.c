@@ -189,7 +189,7 @@ static void on_lock_name(struct sync *sync, struct sync_thread *thread, const st
 		return;
 	process->names = process->names ?: g_hash_table_new(NULL, NULL);
 	g_hash_table_insert(process->names, SYNC_KEY(address), (char *)name);
-	for (unsigned kind = 0; tracerun_lock_kind_name(kind); kind++) {
+	for (unsigned kind = 0; kind <= TRACERUN_LOCK_USER; kind++) {
 		struct tracerun_object use = lock_use(address, kind, 0);
 		struct sync_object *lock = sync_object_find(process, &use);
 
