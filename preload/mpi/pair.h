@@ -40,12 +40,11 @@ ALWAYS_INLINE bool pair_begin(struct recorder *recorder)
 ALWAYS_INLINE void pair_end(struct recorder *recorder, const struct encoder *encoder)
 {
 	struct channel *events = &recorder->events;
-	const uint8_t *fields = events->encoder.fields, *times = events->encoder.times;
 
 	events->encoder.fields = encoder->fields;
 	events->encoder.times = encoder->times;
 	events->encoder.time = encoder->time;
-	events->extent += 1ULL << 48; /* channel_commit counts the other */
-	channel_commit(events, fields, times);
+	events->extent += 1ULL << 48; /* channel_publish counts the other */
+	channel_publish(events);
 	recorder_leave(recorder);
 }
