@@ -87,11 +87,17 @@ static const char *region_name(struct tracerun_replay *replay, uint64_t id)
 	return region ? region->name : "an unknown region";
 }
 
+/* GCC's code does not say where a `single nowait` ends, so its leave can come late. */
+static bool may_overlap(struct tracerun_replay *replay, uint64_t region)
+{
+	return strcmp(region_name(replay, region), "omp single") == 0;
+}
+
 static void fault_note(struct tracerun_replay *replay, struct call_tree *tree, const char *what, uint64_t region)
 {
 	const struct tracerun_event *event = tracerun_replay_event(replay);
 
-	if (!*tree->fault.message && !event->thread->process->gap_count)
+	if (!*tree->fault.message && !event->thread->process->gap_count && !may_overlap(replay, region))
 		fail(&tree->fault, -EBADMSG, "regions do not nest: at %" PRIu64 " ns, thread %d %s %s", event->time_ns,
 		     event->thread->tid, what, region_name(replay, region));
 }
@@ -131,11 +137,17 @@ static void on_leave(struct tracerun_replay *replay, const struct tracerun_event
 			fault_note(replay, tree, "leaves, without having entered,", event->as.leave.region);
 		return;
 	}
-	if (skipped)
+	if (skipped && may_overlap(replay, event->as.leave.region)) {
+		visit_at(visitor, skipped)->has_left = true;
+		return;
+	}
+	while (skipped--) {
 		fault_note(replay, tree, "leaves an outer region while still in", visit_at(visitor, 0)->path->region);
-	while (skipped--)
 		visit_end(replay, visitor, event->time_ns, false);
-	visit_end(replay, visitor, event->time_ns, true);
+	}
+	do
+		visit_end(replay, visitor, event->time_ns, true);
+	while (visit_at(visitor, 0) && visit_at(visitor, 0)->has_left);
 	visitor->seen_ns = event->time_ns;
 }
 
