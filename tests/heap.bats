@@ -99,7 +99,7 @@ is_resident() {
 		printf '%b' "$text" >rules
 		same "$(heap '[.leaked_bytes, .suppressions[0].bytes]' --suppressions rules)" "[0,700]"
 	done
-	echo 'leak:^session' >rules
+	printf 'leak:^session\nleak:*caf\xe9\nleak:[a-z]' >rules
 	same "$(heap '[.leaked_bytes, .suppressions[0].bytes]' --suppressions rules)" "[700,0]"
 	for bad in 'leak:a\nopen_session|rules:2:' 'leak:|no pattern' '{\n|Valgrind' 'l\0e\0|UTF-8'; do
 		printf '%b' "${bad%|*}" >rules

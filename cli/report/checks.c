@@ -177,7 +177,7 @@ static bool stack_matches(const struct tracerun_trace *trace, uint32_t stack, co
 	for (struct place at = {stack, 0}; (site = place_site(trace, at)); at = place_caller(trace, at)) {
 		g_autofree char *name = function_shorten(site->frames[at.frame].function ?: "");
 
-		if (g_pattern_match_simple(pattern, name))
+		if (name_matches(pattern, name))
 			return true;
 	}
 	return false;
@@ -188,12 +188,12 @@ static bool row_matches(const struct row *row, const char *pattern)
 	const union cell *cell = row->cells;
 
 	for (const struct column *column = row->layout->columns; pattern && column->key; column++, cell++) {
-		if (column->unit == UNIT_TEXT && cell->text && g_pattern_match_simple(pattern, cell->text))
+		if (column->unit == UNIT_TEXT && cell->text && name_matches(pattern, cell->text))
 			return true;
 		if (column->unit == UNIT_STACK && stack_matches(row->trace, cell->number, pattern))
 			return true;
 		for (guint i = 0; column->unit == UNIT_NAMES && cell->names && i < cell->names->len; i++)
-			if (g_pattern_match_simple(pattern, cell->names->pdata[i]))
+			if (name_matches(pattern, cell->names->pdata[i]))
 				return true;
 	}
 	return !pattern;

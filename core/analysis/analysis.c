@@ -77,7 +77,7 @@ static int group_run(struct report *report, uint64_t group, const struct traceru
 		result = tracerun_replay_run(replay, options, error);
 	for (unsigned i = 0; analyses[i] && result >= 0; i++) {
 		report->section = analyses[i]->section;
-		if (group >> i & 1)
+		if (group >> i & 1 && analyses[i]->finish)
 			analyses[i]->finish(report, states[i]);
 	}
 	for (unsigned i = 0; analyses[i]; i++)
@@ -156,6 +156,8 @@ int report_make(struct report **out, struct tracerun_trace *trace, const struct 
 		for (const struct layout *const *layout = analyses[i]->layouts;
 		     layout && *layout && analysis_is_chosen(analyses[i], settings); layout++)
 			g_ptr_array_add(report->tables, table_new(*layout, trace));
+	if (strcmp(tracerun_header(trace)->capture, "all") != 0)
+		report_caveat(report, "Only this was recorded: %s.", tracerun_header(trace)->capture);
 	report_study(report);
 	/* Under mpirun, the other processes only do their share of the study. */
 	result = crew_rank() ? 0 : analyses_run(report, error);

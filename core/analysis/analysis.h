@@ -70,7 +70,7 @@ struct analysis {
 	/* Subscribes, and returns the state; may be null. Analyses share one replay, and so its passes
 	 * (tracerun_require). */
 	void *(*begin)(struct report *report, struct tracerun_replay *replay);
-	/* After the replay's finish hooks, and before the replay is closed. */
+	/* After the replay's finish hooks, and before the replay is closed; may be null. */
 	void (*finish)(struct report *report, void *state);
 	void (*release)(void *state); /* may be null */
 };

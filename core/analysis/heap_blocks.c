@@ -24,8 +24,7 @@ void heap_blocks_grow(struct heap_blocks *blocks)
 	blocks->slots = g_renew(struct heap_block, blocks->slots, blocks->room);
 	g_free(blocks->chains);
 	blocks->chains = g_new0(uint32_t, blocks->mask + 1);
-	HEAP_BLOCKS_EACH(block, blocks)
-	{
+	HEAP_BLOCKS_EACH (block, blocks) {
 		uint32_t *chain = heap_blocks_chain(blocks, block->address);
 
 		block->next = *chain;

@@ -41,11 +41,19 @@ static struct culprits culprits_of(struct report *report, const struct row *heap
 	return culprits;
 }
 
+static bool place_leads(struct report *report, const struct row *heap, enum heap_ranking ranking, uint32_t stack)
+{
+	const struct table *places = heap->cells[HEAP_RANKINGS + ranking].table;
+
+	return table_length(places) &&
+	       report_place(report, row_get(table_at(places, 0), PLACE_STACK)) == report_place(report, stack);
+}
+
 static void ranking_tell(struct report *report, const struct row *heap, enum heap_ranking ranking)
 {
 	struct culprits culprits = culprits_of(report, heap, ranking);
 	g_autofree char *who = culprits.text;
-	const char *about = row_get(heap, HEAP_ESTIMATED) ? "about " : "", *About = *about ? "About " : "";
+	const char *about = row_get(heap, HEAP_ESTIMATED) ? "about " : "", *opening = *about ? "About " : "";
 	uint64_t total = culprits.total, stack = culprits.stack;
 	double of_peak = MIN((double)total / (double)MAX(row_get(heap, HEAP_PEAK), 1), 1);
 	double of_calls = (double)total / (double)MAX(row_get(heap, HEAP_ALLOCATIONS), 1);
@@ -56,18 +64,19 @@ static void ranking_tell(struct report *report, const struct row *heap, enum hea
 		report_finding(report, COST_FACT, stack, "The heap peaked at %s%s after %s, %s.", about,
 			       human_bytes(total).text, human_time(row_get(heap, HEAP_PEAK_TIME)).text, who);
 	else if (ranking == RANKING_LEAKED && total)
-		report_finding(report, COST_FACT * (1.5 + 10 * of_peak), stack, "%s%s leaked in %s block%s, %s.", About,
-			       human_bytes(total).text, human_count(row_get(heap, HEAP_LEAKED_BLOCKS)).text,
+		report_finding(report, COST_FACT * (1.5 + 10 * of_peak), stack, "%s%s leaked in %s block%s, %s.",
+			       opening, human_bytes(total).text, human_count(row_get(heap, HEAP_LEAKED_BLOCKS)).text,
 			       PLURAL(row_get(heap, HEAP_LEAKED_BLOCKS), "s"), who);
 	else if (ranking == RANKING_HELD && total)
-		report_finding(report, COST_FACT / 2, stack, "%s%s was still held where the record ends, %s.", About,
+		report_finding(report, COST_FACT / 2, stack, "%s%s was still held where the record ends, %s.", opening,
 			       human_bytes(total).text, who);
-	else if (ranking == RANKING_GROWTH && total >= NOTABLE_GROWTH && of_peak >= NOTABLE_SHARE)
+	else if (ranking == RANKING_GROWTH && total >= NOTABLE_GROWTH && of_peak >= NOTABLE_SHARE &&
+		 !place_leads(report, heap, RANKING_LEAKED, stack))
 		report_finding(report, COST_FACT * (2 + 10 * of_peak), stack,
 			       "Memory kept growing to the end, by %s%s in %s, %s.", about, human_bytes(total).text,
 			       human_time(report->to_ns - report->from_ns).text, who);
 	else if (ranking == RANKING_ALLOCATIONS && is_frequent)
-		report_finding(report, churn, stack, "%s%s allocations were made, %s a second, %s.", About,
+		report_finding(report, churn, stack, "%s%s allocations were made, %s a second, %s.", opening,
 			       human_count(total).text,
 			       human_count((uint64_t)MIN(report_share(report, total) * 1e9, 1e18)).text, who);
 	else if (ranking == RANKING_TEMPORARY && is_frequent)

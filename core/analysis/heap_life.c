@@ -127,8 +127,7 @@ static void children_pass_up(struct heap_process *process)
 			heap_blocks_clear(&child->inherited);
 			continue;
 		}
-		HEAP_BLOCKS_EACH(block, &process->inherited)
-		{
+		HEAP_BLOCKS_EACH (block, &process->inherited) {
 			inherited_note(child, *block);
 		}
 		child->fork_era = process->fork_era;
@@ -139,8 +138,7 @@ static void children_pass_up(struct heap_process *process)
 static void blocks_settle(struct ledger *ledger, struct heap_process *process, struct heap_process *heir,
 			  enum heap_fate fate)
 {
-	HEAP_BLOCKS_EACH(block, &process->blocks)
-	{
+	HEAP_BLOCKS_EACH (block, &process->blocks) {
 		if (heir && block->era < heir->fork_era && block->era >= process->doubt_era)
 			block_bequeath(ledger, heir, block);
 		else

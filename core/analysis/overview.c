@@ -1,12 +1,13 @@
 /* What each thread was doing when, in a size that a page can draw: the longest waits exactly, and the rest in bins. */
 #include "core/analysis/analysis.h"
 #include "core/analysis/places.h"
+#include "core/study/study.h"
 
 #include <math.h>
-#include <tracerun/wait.h>
+#include <tracerun/openmp.h>
 
 enum { LANES_LIMIT = 256, BINS_IN_ALL = 1 << 18, BINS_LIMIT = 8192, EXACT_WAITS = 3000, RESIDENT_POINTS = 600 };
-enum { KINDS = TRACERUN_WAIT_MPI + 1, SHARE_STEPS = 25 };
+enum { KIND_OMP_IDLE = TRACERUN_WAIT_MPI + 1, KINDS, SHARE_STEPS = 25 };
 
 enum { LANE_THREAD, LANE_NAME, LANE_TID, LANE_PID, LANE_RANK, LANE_BEGIN, LANE_END, LANE_KINDS, LANE_SHARES };
 /* For each bin, `kinds` has the digit of the main kind of waiting, and `shares` has 'a' for none up to 'z' for all. */
@@ -60,7 +61,7 @@ struct lane {
 struct stretch {
 	uint64_t begin_ns, end_ns;
 	uint32_t thread, stack, object_stack;
-	enum tracerun_wait_kind kind;
+	unsigned kind; /* an enum tracerun_wait_kind, or KIND_OMP_IDLE */
 	bool is_open;
 	const char *what;
 	struct tracerun_moment cause;
@@ -131,7 +132,8 @@ static void on_wait(struct tracerun_replay *replay, const void *payload, void *d
 				  .end_ns = MIN(wait->end_ns, overview->report->to_ns),
 				  .thread = wait->thread->id,
 				  .stack = wait->stack,
-				  .kind = wait->kind,
+				  .kind = g_strcmp0(wait->pattern, "omp_idle") == 0 ? (unsigned)KIND_OMP_IDLE
+										    : wait->kind,
 				  .is_open = wait->outcome == TRACERUN_OUTCOME_OPEN};
 
 	(void)replay;
@@ -186,6 +188,7 @@ static void *begin(struct report *report, struct tracerun_replay *replay)
 		overview->lanes[thread->id] =
 			(struct lane){g_malloc0_n(overview->bin_count, sizeof(float[KINDS])), thread->end_ns};
 	}
+	tracerun_require(replay, &tracerun_openmp_waits);
 	tracerun_on_raised(replay, &tracerun_waits, on_wait, overview);
 	return overview;
 }
@@ -193,14 +196,15 @@ static void *begin(struct report *report, struct tracerun_replay *replay)
 static void lane_fill(const struct overview *overview, const struct tracerun_thread *thread, struct row *row)
 {
 	const struct lane *lane = &overview->lanes[thread->id];
+	const uint8_t *in_mpi = overview->report->study ? study_mpi_waiting(overview->report->study, thread) : NULL;
 	char *kinds = row->cells[LANE_KINDS].text = g_malloc0(overview->bin_count + 1);
 	char *shares = row->cells[LANE_SHARES].text = g_malloc0(overview->bin_count + 1);
 
 	for (unsigned bin = 0; bin < overview->bin_count; bin++) {
-		const float *parts = lane->bins[bin];
-		unsigned main_kind = 0;
-		float sum = 0;
+		float *parts = lane->bins[bin], sum = 0;
+		unsigned main_kind = 0, slice = bin * STUDY_SLICES / overview->bin_count;
 
+		parts[TRACERUN_WAIT_MPI] = in_mpi ? (float)in_mpi[slice] / UINT8_MAX : 0;
 		for (unsigned kind = 0; kind < KINDS; kind++) {
 			sum += parts[kind];
 			main_kind = parts[kind] > parts[main_kind] ? kind : main_kind;

@@ -1,5 +1,7 @@
 #include "core/analysis/places.h"
 
+#include "core/analysis/words.h"
+
 enum { UNKNOWN = -1, NAMELESS_LIMIT = 6 };
 
 struct places {
@@ -102,7 +104,7 @@ static bool frame_is_wrapper(const struct places *places, const struct tracerun_
 	g_autofree char *name = function_shorten(frame->function);
 
 	for (guint i = 0; places->wrappers && i < places->wrappers->len; i++)
-		if (g_pattern_match_simple(places->wrappers->pdata[i], name))
+		if (name_matches(places->wrappers->pdata[i], name))
 			return true;
 	return g_regex_match(places->known_wrappers, name, 0, NULL);
 }

@@ -19,7 +19,7 @@ static const struct {
 	 "_IO_w?file_doallocate|setlocale|tzset(_internal)?|tz_convert|tzfile_read|(local|gm|mk)time(_r)?|_nl_.*|"
 	 "(bind)?textdomain|d?c?i?gettext|gconv_.*|nss_.*|get(pw|gr|serv|proto|host)(nam|[ug]id|by[a-z]+)(_r)?|"
 	 "_?dlerror(_run)?|(set|put)env|add_to_environ|cxa_(thread_)?atexit(_impl)?|new_exitfn|register_atfork|"
-	 "pthread_setspecific|res_n?init|resolv_.*",
+	 "pthread_setspecific|register_printf_.*|res_n?init|resolv_.*",
 	 LIBC},
 	{"libglib-2.0.so", "g_quark_.*|g_intern_.*|g_thread_self", GLIB},
 	{"libgobject-2.0.so", "g_type_(register|add)_.*", GLIB},
@@ -28,26 +28,19 @@ static const struct {
 struct suppressor {
 	const struct tracerun_trace *trace;
 	bool has_built_ins;
-	GPtrArray *globs; /* of GPatternSpec, one for each of the user's rules, which come first */
+	GPtrArray *globs; /* one for each of the user's rules, which come first */
 	GRegex *keepers[G_N_ELEMENTS(keepers)];
 	GArray *rules;
 	GHashTable *site_rules, *stack_rules; /* the index of the first that matches, plus 1 */
 };
 
 /* As in LeakSanitizer: anywhere in a name unless ^ or $ anchors it, with * for any text. */
-static GPatternSpec *glob_new(const char *pattern)
+static char *glob_new(const char *pattern)
 {
 	bool at_start = *pattern == '^', at_end = g_str_has_suffix(pattern, "$");
-	g_autofree char *glob =
-		g_strdup_printf("%s%.*s%s", at_start ? "" : "*", (int)strlen(pattern) - at_start - at_end,
-				pattern + at_start, at_end ? "" : "*");
 
-	return g_pattern_spec_new(glob);
-}
-
-static void glob_free(void *glob)
-{
-	g_pattern_spec_free(glob);
+	return g_strdup_printf("%s%.*s%s", at_start ? "" : "*", (int)strlen(pattern) - at_start - at_end,
+			       pattern + at_start, at_end ? "" : "*");
 }
 
 struct suppressor *suppressor_new(const struct tracerun_trace *trace, const struct report_settings *settings)
@@ -56,7 +49,7 @@ struct suppressor *suppressor_new(const struct tracerun_trace *trace, const stru
 
 	*suppressor = (struct suppressor){.trace = trace,
 					  .has_built_ins = !settings->shows_runtime_leaks,
-					  .globs = g_ptr_array_new_with_free_func(glob_free),
+					  .globs = g_ptr_array_new_with_free_func(g_free),
 					  .rules = g_array_new(false, false, sizeof(struct suppression)),
 					  .site_rules = g_hash_table_new(NULL, NULL),
 					  .stack_rules = g_hash_table_new(NULL, NULL)};
@@ -92,13 +85,13 @@ static bool site_is_in(const struct tracerun_site *site, const char *library)
 	return slash && g_str_has_prefix(slash + 1, library);
 }
 
-static bool glob_matches(GPatternSpec *glob, const struct tracerun_site *site)
+static bool glob_matches(const char *glob, const struct tracerun_site *site)
 {
-	bool matches = site->module && g_pattern_spec_match_string(glob, site->module);
+	bool matches = site->module && name_matches(glob, site->module);
 
 	for (const struct tracerun_frame *frame = site->frames; frame < site->frames + site->frame_count; frame++)
-		matches = matches || (frame->function && g_pattern_spec_match_string(glob, frame->function)) ||
-			  (frame->file && g_pattern_spec_match_string(glob, frame->file));
+		matches = matches || (frame->function && name_matches(glob, frame->function)) ||
+			  (frame->file && name_matches(glob, frame->file));
 	return matches;
 }
 

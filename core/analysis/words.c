@@ -1,8 +1,29 @@
 #include "core/analysis/words.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdio.h>
+
+/* GLib's patterns abort on invalid UTF-8, and fnmatch gives the brackets of operator[] a meaning. */
+bool name_matches(const char *pattern, const char *name)
+{
+	const char *after_star = NULL, *retry = NULL;
+
+	while (*name) {
+		if (*pattern == '*') {
+			after_star = ++pattern;
+			retry = name;
+		} else if (*pattern == *name) {
+			pattern++;
+			name++;
+		} else if (after_star) {
+			pattern = after_star;
+			name = ++retry;
+		} else {
+			return false;
+		}
+	}
+	return !pattern[strspn(pattern, "*")];
+}
 
 struct quantity human_count(uint64_t count)
 {

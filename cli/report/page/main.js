@@ -43,8 +43,8 @@ function findingsView() {
 /** @param {string} section */
 function sectionTables(section) {
 	const tables = report.tables.filter(table => table.section === section && table.title && tableSaysAnything(table));
-	return tables.flatMap(({key, title, layout, table}) => [
-		title === sectionTitle(section) ? null : element("h3", {}, title),
+	return tables.flatMap(({key, title, layout, table}, index) => [
+		!index && title === sectionTitle(section) ? null : element("h3", {}, title),
 		element("div", {id: `table-${key}`}, tableView(layout, table, key === "heap" && canPlot ? heapView() : null)),
 	]);
 }

@@ -57,8 +57,9 @@ function rowView(layout, row, shown, highest) {
 	const line = element("tr", {}, element("td", {class: "twist"}), ...shown.map(index => {
 		const column = layout.columns[index], share = 100 * Number(row[index]) / highest[index];
 		const look = column.bar && isNumber(column) ? {class: "number bar", style: `--share: ${share}%`} : null;
-		return element("td", look || {class: isNumber(column) ? "number" : "text"}, cellView(column, row[index]));
-	}));
+		const content = element("div", {}, cellView(column, row[index]));
+		return element("td", look || {class: isNumber(column) ? "number" : "text"}, content);
+	}), element("td", {}));
 	const details = rowDetails(layout, row);
 	if (!details.length)
 		return line;
@@ -69,7 +70,7 @@ function rowView(layout, row, shown, highest) {
 		const opens = line.getAttribute("aria-expanded") === "false";
 		line.setAttribute("aria-expanded", String(opens));
 		if (opens) {
-			const cell = element("td", {colspan: String(shown.length + 1)}, ...details.flatMap(make => make()));
+			const cell = element("td", {colspan: String(shown.length + 2)}, ...details.flatMap(make => make()));
 			line.after(element("tr", {class: "details"}, cell));
 		} else if (line.nextElementSibling) {
 			line.nextElementSibling.remove();
@@ -112,7 +113,8 @@ function gridView(layout, table) {
 		}));
 	});
 	fill();
-	const head = element("thead", {}, element("tr", {}, element("th", {class: "twist"}), ...headings));
+	const head = element("thead", {},
+		element("tr", {}, element("th", {class: "twist"}), ...headings, element("th", {})));
 	return element("div", {}, element("div", {class: "grid"}, element("table", {}, head, body)), more, rest);
 }
 

@@ -5,22 +5,31 @@ import {placeText, stackView} from "./stacks.js";
 import {LABEL_WIDTH, momentText, timeChart, timeScale, timeShow} from "./time.js";
 import {percent, quantity} from "./words.js";
 
-/** By enum tracerun_wait_kind: a colour, a legend and a noun. @type {[string, string, string][]} */
+/** By overview.c's kinds: a colour, a legend and a noun. @type {[string, string, string][]} */
 const WAIT_KINDS = [
-	["lock", "lock", "lock"], ["idle", "condition or semaphore", "condition"],
-	["idle", "condition or semaphore", "semaphore"], ["barrier", "barrier", "barrier"], ["join", "join", "a thread"],
+	["lock", "lock", "lock"], ["idle", "condition or idle", "condition"],
+	["idle", "condition or idle", "semaphore"], ["barrier", "barrier", "barrier"], ["join", "join", "a thread"],
 	["join", "join", "a child process"], ["join", "join", "its start"], ["omp", "OpenMP", "OpenMP"],
-	["mpi", "MPI", "MPI"],
+	["mpi", "MPI", "MPI"], ["idle", "condition or idle", "work"],
 ];
 
-/** @param {Lane} lane */
-const isBrief = lane => Number(lane.end_ns - lane.begin_ns < (report.to - report.from) / 200);
-/** @type {Lane[]} */
-const lanes = recordRows("overview", "lanes").sort((a, b) => isBrief(a) - isBrief(b));
 /** @type {Wait[]} */
 const waits = recordRows("overview", "waits");
 /** @type {Segment[]} */
 const criticalPath = recordRows("critical_path", "segments").sort((a, b) => a.begin_ns - b.begin_ns);
+const involved = new Set([...waits, ...criticalPath].map(span => span.thread));
+
+/**
+ * Threads that are brief, or that never wait and are off the critical path, go below the others.
+ * @param {Lane} lane
+ */
+function laneDullness(lane) {
+	const isBrief = lane.end_ns - lane.begin_ns < (report.to - report.from) / 200;
+	return isBrief ? 2 : Number(!involved.has(lane.thread) && !/[^a]/.test(lane.shares));
+}
+
+/** @type {Lane[]} */
+const lanes = recordRows("overview", "lanes").sort((a, b) => laneDullness(a) - laneDullness(b));
 const laneOfThread = new Map(lanes.map((lane, index) => [lane.thread, index]));
 const laneHeight = lanes.length > 32 ? 14 : lanes.length > 12 ? 18 : 26;
 
