@@ -62,7 +62,7 @@ static void tally_add(struct report *report, struct row *record, const struct ta
 		row_set_text(site, KIND, pattern_name(tally->pattern));
 		row_set_text(site, REGION, region_name(report, tally->region));
 		row_set(site, STACK, tally->stack);
-		row_set(site, FROM_STACK, tally->pattern == PATTERN_work ? tally->from_stack : 0);
+		row_set(site, FROM_STACK, pattern_is(tally->pattern, TRAIT_WORK) ? tally->from_stack : 0);
 		row_set_text(site, ACTIVITY, activity);
 	}
 	row_add(site, TIME, tally->path_ns);
@@ -84,7 +84,7 @@ static const struct row *imbalances_find(struct report *report, struct row *reco
 
 		row_set(site, IMBALANCE, time_ns - MIN(mean_ns, time_ns));
 		row_add(record, ALL_IMBALANCE, row_get(site, IMBALANCE));
-		if (row_get(site, STACK) && strcmp(site->cells[KIND].text, pattern_name(PATTERN_work)) == 0 &&
+		if (row_get(site, STACK) && row_get(site, FROM_STACK) &&
 		    (!worst || row_get(site, IMBALANCE) > row_get(worst, IMBALANCE)))
 			worst = site;
 	}

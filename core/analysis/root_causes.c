@@ -8,16 +8,16 @@ enum { FINDINGS_LIMIT = 3, CHAIN_LIMIT = 6, CHAIN_TOLD = 3 };
 /* A chain goes on from a wait that passed on at least one in this many of its length. */
 enum { PASSED_SHARE_MIN = 4 };
 
-enum { LINK_RANK, LINK_TID, LINK_PATTERN, LINK_WAIT, LINK_CALL, LINK_OBJECT, LINK_STACK };
+enum { LINK_RANK, LINK_TID, LINK_PATTERN, LINK_WAIT, LINK_CALL, LINK_OBJECT, LINK_PLACE, LINK_STACK };
 static const struct layout links = {
 	.shape = SHAPE_SERIES,
-	.columns = COLUMNS([LINK_RANK] = {"rank", UNIT_ID, "rank", COLUMN_KEY | COLUMN_OPTIONAL},
-			   [LINK_TID] = {"tid", UNIT_ID, "thread"},
-			   [LINK_PATTERN] = {"pattern", UNIT_TEXT, "pattern", COLUMN_KEY},
-			   [LINK_WAIT] = {"wait_ns", UNIT_NS, "waited"},
-			   [LINK_CALL] = {"call", UNIT_TEXT, "call", COLUMN_OPTIONAL},
-			   [LINK_OBJECT] = {"object", UNIT_TEXT, "for", COLUMN_OPTIONAL},
-			   [LINK_STACK] = {"stack", UNIT_STACK, "in", COLUMN_KEY}),
+	.columns = COLUMNS(
+		[LINK_RANK] = {"rank", UNIT_ID, "rank", COLUMN_KEY | COLUMN_OPTIONAL},
+		[LINK_TID] = {"tid", UNIT_ID, "thread"}, [LINK_PATTERN] = {"pattern", UNIT_TEXT, "pattern", COLUMN_KEY},
+		[LINK_WAIT] = {"wait_ns", UNIT_NS, "waited"},
+		[LINK_CALL] = {"call", UNIT_TEXT, "call", COLUMN_OPTIONAL},
+		[LINK_OBJECT] = {"object", UNIT_TEXT, "for", COLUMN_OPTIONAL},
+		[LINK_PLACE] = {"place", UNIT_TEXT, "in"}, [LINK_STACK] = {"stack", UNIT_STACK, NULL, COLUMN_KEY}),
 };
 
 enum { COST, SHORT_TERM, LONG_TERM, SAVING, IS_ESTIMATED, RANK, TID, KIND, REGION, STACK, FROM_STACK, ACTIVITY, CHAIN };
@@ -26,17 +26,16 @@ static const struct layout causes = {
 	.title = "Root causes of waiting",
 	.if_empty = "No thread waited for another.",
 	.sort_by = COST,
-	.columns = COLUMNS([COST] = {"cost_ns", UNIT_NS, "cost"}, [SHORT_TERM] = {"short_term_ns", UNIT_NS, "direct"},
-			   [LONG_TERM] = {"long_term_ns", UNIT_NS, "indirect"},
-			   [SAVING] = {"estimated_saving_ns", UNIT_NS, "est. saving", COLUMN_OPTIONAL},
-			   [IS_ESTIMATED] = {"has_estimate", UNIT_FLAG},
-			   [RANK] = {"rank", UNIT_ID, "rank", COLUMN_KEY | COLUMN_OPTIONAL}, [TID] = {"tid", UNIT_ID},
-			   [KIND] = {"kind", UNIT_TEXT, NULL, COLUMN_KEY},
-			   [REGION] = {"region", UNIT_TEXT, NULL, COLUMN_KEY},
-			   [STACK] = {"stack", UNIT_STACK, NULL, COLUMN_KEY},
-			   [FROM_STACK] = {"from_stack", UNIT_STACK, NULL, COLUMN_KEY},
-			   [ACTIVITY] = {"activity", UNIT_TEXT, "cause"},
-			   [CHAIN] = {"chain", UNIT_TABLE, "It held up, in turn", 0, &links}),
+	.columns = COLUMNS(
+		[COST] = {"cost_ns", UNIT_NS, "cost"}, [SHORT_TERM] = {"short_term_ns", UNIT_NS, "direct"},
+		[LONG_TERM] = {"long_term_ns", UNIT_NS, "indirect"},
+		[SAVING] = {"estimated_saving_ns", UNIT_NS, "est. saving", COLUMN_OPTIONAL},
+		[IS_ESTIMATED] = {"has_estimate", UNIT_FLAG},
+		[RANK] = {"rank", UNIT_ID, "rank", COLUMN_KEY | COLUMN_OPTIONAL}, [TID] = {"tid", UNIT_ID},
+		[KIND] = {"kind", UNIT_TEXT, NULL, COLUMN_KEY}, [REGION] = {"region", UNIT_TEXT, NULL, COLUMN_KEY},
+		[STACK] = {"stack", UNIT_STACK, NULL, COLUMN_KEY},
+		[FROM_STACK] = {"from_stack", UNIT_STACK, NULL, COLUMN_KEY},
+		[ACTIVITY] = {"activity", UNIT_TEXT, "cause"}, [CHAIN] = {"chain", UNIT_TABLE, "", 0, &links}),
 };
 
 /* One activity in all ranks. */
@@ -77,7 +76,7 @@ static void row_fill(struct report *report, struct row *row, const struct tally 
 	row_set_text(row, KIND, pattern_name(tally->pattern));
 	row_set_text(row, REGION, region_name(report, tally->region));
 	row_set(row, STACK, tally->stack);
-	row_set(row, FROM_STACK, tally->pattern == PATTERN_work ? tally->from_stack : 0);
+	row_set(row, FROM_STACK, pattern_is(tally->pattern, TRAIT_WORK) ? tally->from_stack : 0);
 	row_set_text(row, ACTIVITY, activity);
 	for (unsigned i = 0, count = chain_follow(report->study, tally, chain); i < count; i++) {
 		struct row *link = table_append(row_table(row, CHAIN));
@@ -88,17 +87,38 @@ static void row_fill(struct report *report, struct row *row, const struct tally 
 		row_set(link, LINK_WAIT, chain[i]->wait_ns ?: chain[i]->passed_ns);
 		row_set_text(link, LINK_CALL, region_name(report, chain[i]->region));
 		row_set_text(link, LINK_OBJECT, tally_object(report, chain[i]));
+		row_set_text(link, LINK_PLACE, report_place(report, chain[i]->stack));
 		row_set(link, LINK_STACK, chain[i]->stack);
 	}
 }
 
+/* All threads' waiting at the same place as this one's. */
+static uint64_t peers_sum(const struct study *study, const struct tally *wait, uint64_t *threads)
+{
+	uint64_t ns = 0;
+
+	*threads = 0;
+	STUDY_EACH(study, tally, tally)
+	{
+		ns += tally->id == wait->id ? tally->wait_ns : 0;
+		*threads +=
+			tally->id == wait->id && tally->wait_ns && tally->wait_ns >= wait->wait_ns / PASSED_SHARE_MIN;
+	}
+	return ns;
+}
+
 static void wait_describe(struct report *report, GString *text, const struct tally *wait, bool with_time)
 {
+	uint64_t threads = 0, ns = with_time ? peers_sum(report->study, wait, &threads) : 0;
 	g_autofree char *waiter = waiter_phrase(report, tally_thread(report, wait));
 	const char *object = tally_object(report, wait);
 
-	g_string_append_printf(text, "%s waited", waiter);
-	if (with_time)
+	if (threads > 1)
+		g_string_append_printf(text, "%s and %s other%s waited a total of %s", waiter,
+				       human_count(threads - 1).text, PLURAL(threads - 1, "s"), human_time(ns).text);
+	else
+		g_string_append_printf(text, "%s waited", waiter);
+	if (with_time && threads <= 1)
 		g_string_append_printf(text, " %s", human_time(wait->wait_ns ?: wait->passed_ns).text);
 	if (wait->pattern == PATTERN_lock_contention)
 		g_string_append_printf(text, " for %s", object ?: "a lock");
@@ -114,21 +134,26 @@ static void cause_tell(struct report *report, const struct cause *cause, const s
 	g_autofree char *culprit = waiter_phrase(report, tally_thread(report, cause->tally));
 	g_autoptr(GString) text = g_string_new(NULL);
 	const struct tally *tally = cause->tally;
-	uint64_t cost_ns = row_get(cause->top, COST), saving_ns = row_get(cause->top, SAVING);
+	uint64_t cost_ns = row_get(cause->top, COST), saving_ns = row_get(cause->top, SAVING), threads;
+	uint64_t all_ns = peers_sum(report->study, chain[count - 1], &threads);
+	bool is_part = cost_ns < (threads > 1 ? all_ns : chain[count - 1]->wait_ns) / 10 * 9;
 
 	for (unsigned i = count; i--;) {
 		if (i + 1 < count && i + 1 >= CHAIN_TOLD)
 			continue;
 		wait_describe(report, text, chain[i], i + 1 == count);
-		g_string_append(text, i + 1 == count && count > CHAIN_TOLD ? ", in the end because " : ", because ");
+		g_string_append(text, i + 1 < count	   ? ", because "
+				      : is_part		   ? ", partly because "
+				      : count > CHAIN_TOLD ? ", in the end because "
+							   : ", because ");
 	}
-	if (count && chain[0]->pattern == PATTERN_lock_contention && tally->pattern == PATTERN_work &&
-	    tally->stack == tally->from_stack && tally->stack)
+	if (chain[0]->pattern == PATTERN_lock_contention && tally->pattern == PATTERN_lock_held && tally->stack &&
+	    !tally->region)
 		g_string_append_printf(text, "%s held it in %s", culprit, report_place(report, tally->stack));
 	else
 		g_string_append_printf(text, "%s %s %s", culprit,
-				       count && chain[0]->pattern == PATTERN_lock_contention ? "held it during"
-											     : "was busy with",
+				       chain[0]->pattern == PATTERN_lock_contention ? "held it during"
+										    : "was busy with",
 				       cause->top->cells[ACTIVITY].text);
 	g_string_append_printf(text, ". That caused %s of waiting in all", human_time(cost_ns).text);
 	if (cause->cost_ns - cost_ns > cost_ns / PASSED_SHARE_MIN)

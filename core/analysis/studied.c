@@ -26,8 +26,8 @@ void report_study(struct report *report)
 								   .shares = settings->shares});
 	if (report->study->has_holes && has_ranks)
 		report_caveat(report,
-			      "MPI events are missing. After each gap or loss, messages were paired by their times, "
-			      "and the only collective operations analysed are those in which all wait for all.");
+			      "MPI events may be missing. Past a gap or a loss, messages were paired by their times, "
+			      "and only the collective operations in which all wait for all were analysed.");
 	if (report->study->unknown_messages)
 		report_caveat(report, "The other end of %s message%s may be in what was not recorded.",
 			      human_count(report->study->unknown_messages).text,
@@ -76,19 +76,20 @@ static void work_describe(struct report *report, GString *text, const struct tal
 	g_string_append(text, "the work");
 	if (tally->region)
 		g_string_append_printf(text, " in the zone %s%s", region_name(report, tally->region), to ? "," : "");
-	if (from && from != to)
+	if (tally->pattern == PATTERN_lock_held && to)
+		g_string_append_printf(text, "%s%s under the lock taken in %s", from && from != to ? " after " : "",
+				       from && from != to ? from : "", to);
+	else if (from && to && from != to)
 		g_string_append_printf(text, " between %s and %s", from, to);
 	else if (to)
-		g_string_append_printf(text, " %s %s", from ? "from" : "before", to);
-	if (from && from == to)
-		g_string_append(text, " on");
+		g_string_append_printf(text, " %s %s", from ? "after" : "before", to);
 }
 
 char *activity_phrase(struct report *report, const struct tally *tally)
 {
 	GString *text = g_string_new(NULL);
 
-	if (tally->pattern == PATTERN_work) {
+	if (pattern_is(tally->pattern, TRAIT_WORK)) {
 		work_describe(report, text, tally);
 	} else if (tally->pattern == PATTERN_not_started) {
 		g_string_append(text, "starting up");

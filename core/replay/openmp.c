@@ -229,7 +229,7 @@ static void on_task_event(struct tracerun_replay *replay, const struct tracerun_
 	}
 }
 
-static void on_lost(struct tracerun_replay *replay, const struct tracerun_event *event, void *data)
+static void on_break(struct tracerun_replay *replay, const struct tracerun_event *event, void *data)
 {
 	struct worker *worker = g_hash_table_lookup(((struct openmp *)data)->workers, event->thread);
 
@@ -292,7 +292,8 @@ static void *attach(struct tracerun_replay *replay)
 				  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 	tracerun_on(replay, TRACERUN_EVENT_enter, on_enter, openmp);
 	tracerun_on(replay, TRACERUN_EVENT_leave, on_leave, openmp);
-	tracerun_on(replay, TRACERUN_EVENT_lost, on_lost, openmp);
+	tracerun_on(replay, TRACERUN_EVENT_lost, on_break, openmp);
+	tracerun_on(replay, TRACERUN_EVENT_thread_end, on_break, openmp);
 	for (unsigned type = TRACERUN_EVENT_thread_fork; type <= TRACERUN_EVENT_thread_task_complete; type++)
 		tracerun_on(replay, type, type <= TRACERUN_EVENT_thread_team_end ? on_team_event : on_task_event,
 			    openmp);

@@ -60,7 +60,8 @@ void collective_post(struct survey *survey, const struct half *half)
 {
 	struct share *share = survey->share;
 	const struct plan *plan = share->plan;
-	bool is_after_hole = half->scope && survey_hole_before(survey, half->start.begin_ns);
+	bool is_after_hole = half->scope && (half->is_open || half->end.end_ns > plan->first_hole_ns) &&
+			     plan->first_hole_ns < UINT64_MAX;
 	bool needs_no_data =
 		half->is_open || half->operation == TRACERUN_MPI_BARRIER || half->operation >= TRACERUN_MPI_COMM_CREATE;
 	uint64_t serial = is_after_hole ? SERIAL_UNKNOWN : half->serial,

@@ -44,6 +44,9 @@ static void lane_follow(struct share *share, struct lane *lane)
 	segment_note(share, lane, begin_ns, end_ns);
 	if (wait) {
 		wait->is_needed = is_needed(share->plan, lane, wait, end_ns);
+		/* A condition wait ends at the signal, and the path may go by the mutex that it then takes back. */
+		if (before > 1 && wait[-1].end_ns == wait->begin_ns)
+			wait[-1].is_needed = is_needed(share->plan, lane, wait - 1, end_ns);
 		POST(share, wait->cause, wait->end_ns);
 	}
 }

@@ -81,6 +81,18 @@ static void units_divide(struct plan *plan)
 	}
 }
 
+/* Only reading tells when a loss began. */
+static uint64_t first_hole(const struct tracerun_trace *trace)
+{
+	uint64_t time_ns = tracerun_header(trace)->lost_events || tracerun_header(trace)->damaged ? 0 : UINT64_MAX;
+	const struct tracerun_process *process;
+
+	for (uint32_t i = 0; (process = tracerun_process(trace, i)); i++)
+		for (uint32_t j = 0; j < process->gap_count && process->rank >= 0; j++)
+			time_ns = MIN(time_ns, process->gaps[j].mpi ? process->gaps[j].begin_ns : UINT64_MAX);
+	return time_ns;
+}
+
 void plan_init(struct plan *plan)
 {
 	const struct tracerun_header *header = tracerun_header(plan->trace);
@@ -90,6 +102,7 @@ void plan_init(struct plan *plan)
 
 	if (is_spread || !crew_rank())
 		units_find(plan);
+	plan->first_hole_ns = first_hole(plan->trace);
 	plan->share_count = is_spread ? crew_size() : threads_count(plan);
 	plan->local_count = is_spread ? 1 : plan->share_count;
 	plan->share_of = g_new0(uint32_t, header->threads + 1);

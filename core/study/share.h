@@ -27,6 +27,7 @@ struct lane {
 	struct tape meetings;	 /* times at which it left a barrier or the like, and with whom */
 	struct tape constraints; /* where it depends on others: rising keys, as differences */
 	uint64_t finish_ns;	 /* if the run is not over until this thread is: when it got there */
+	uint32_t call;		 /* during the survey: the region of the one that it is in, or 0 */
 	bool counts, takes_part, is_queued;
 	void *state; /* of the current phase */
 };
@@ -54,6 +55,7 @@ struct plan {
 	uint32_t local_count;
 	uint32_t last_thread; /* where the critical path ends */
 	uint64_t last_ns;
+	uint64_t first_hole_ns; /* from which on some rank may lack MPI events, or UINT64_MAX */
 	struct saving scenarios[STUDY_SCENARIOS];
 };
 

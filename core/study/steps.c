@@ -52,19 +52,20 @@ static struct walker *walker_of(struct steps *steps, const struct tracerun_threa
 	return walker;
 }
 
-static void work_add(struct walker *walker, uint32_t stack, uint64_t end_ns)
+static void work_add(struct walker *walker, enum pattern pattern, uint32_t stack, uint64_t end_ns)
 {
 	struct timeline *timeline = &walker->lane->timeline;
 	uint32_t zone = walker->frames[walker->depth].zone;
 
 	if (end_ns > timeline->end_ns)
 		timeline_extend(timeline,
-				timeline_activity(timeline, PATTERN_work, zone, stack ?: walker->stack, walker->stack),
+				timeline_activity(timeline, pattern, zone, stack ?: walker->stack, walker->stack),
 				end_ns);
 }
 
 /* Ends the current step at an event with this stack, or with none. */
-static void step_end(struct steps *steps, struct walker *walker, uint32_t stack, uint64_t time_ns)
+static void step_end_as(struct steps *steps, struct walker *walker, enum pattern pattern, uint32_t stack,
+			uint64_t time_ns)
 {
 	const struct tracerun_process *process = walker->lane->thread->process;
 	const struct frame *frame = &walker->frames[walker->depth];
@@ -78,14 +79,19 @@ static void step_end(struct steps *steps, struct walker *walker, uint32_t stack,
 		const struct tracerun_gap *gap = &process->gaps[walker->gap];
 
 		if (process->rank >= 0 ? gap->mpi : gap->locks) {
-			work_add(walker, 0, gap->begin_ns);
+			work_add(walker, PATTERN_work, 0, gap->begin_ns);
 			step_add(steps, walker, PATTERN_not_recorded, MIN(gap->end_ns, time_ns));
 		}
 		if (gap->end_ns > time_ns)
 			break;
 	}
-	work_add(walker, stack, time_ns);
+	work_add(walker, pattern, stack, time_ns);
 	walker->stack = stack ?: walker->stack;
+}
+
+static void step_end(struct steps *steps, struct walker *walker, uint32_t stack, uint64_t time_ns)
+{
+	step_end_as(steps, walker, PATTERN_work, stack, time_ns);
 }
 
 static void frame_push(struct steps *steps, struct walker *walker, struct frame frame)
@@ -97,6 +103,7 @@ static void frame_push(struct steps *steps, struct walker *walker, struct frame 
 		walker->frames = g_renew(struct frame, walker->frames, walker->room *= 2);
 	frame.zone = frame.zone ?: walker->frames[walker->depth].zone;
 	walker->frames[++walker->depth] = frame;
+	walker->lane->call = frame.is_call ? frame.region : 0;
 }
 
 static void calls_count(struct steps *steps, struct walker *walker, const struct frame *call, uint64_t count,
@@ -146,6 +153,7 @@ static void frame_pop(struct steps *steps, struct walker *walker, uint64_t time_
 
 	step_end(steps, walker, frame->stack, time_ns);
 	walker->depth--;
+	walker->lane->call = frame[-1].is_call ? frame[-1].region : 0;
 	if (!frame->mpi)
 		return;
 	calls_count(steps, walker, frame, 1, MIN(time_ns, steps->study->end_ns) - frame->begin_ns);
@@ -209,7 +217,7 @@ static void on_hold(struct tracerun_replay *replay, const void *payload, void *d
 
 	(void)replay;
 	if (hold->outcome == TRACERUN_OUTCOME_DONE)
-		step_end(data, walker_of(data, hold->thread), hold->stack, hold->end_ns);
+		step_end_as(data, walker_of(data, hold->thread), PATTERN_lock_held, hold->stack, hold->end_ns);
 }
 
 #define STACK_AT(name) [TRACERUN_EVENT_##name] = 1 + offsetof(struct tracerun_ev_##name, stack) / sizeof(uint64_t)

@@ -73,7 +73,6 @@ static void survey_sum_up(struct plan *plan)
 	struct study *study = plan->study;
 	struct summary summary = {0};
 	struct tape ours = {0};
-	const struct tracerun_process *process;
 
 	for (uint32_t i = 0; i < plan->unit_count; i++)
 		if (plan->lanes[plan->units[i].front])
@@ -91,10 +90,7 @@ static void survey_sum_up(struct plan *plan)
 	}
 	tape_clear(&all);
 	study->is_damaged = header->damaged;
-	study->has_holes = header->damaged || header->lost_events;
-	for (uint32_t i = 0; (process = tracerun_process(plan->trace, i)); i++)
-		for (uint32_t j = 0; j < process->gap_count && process->rank >= 0; j++)
-			study->has_holes |= process->gaps[j].mpi;
+	study->has_holes = header->damaged || plan->first_hole_ns < UINT64_MAX;
 }
 
 static void slices_note(struct share *share, const struct lane *lane)
@@ -171,7 +167,7 @@ static void scenarios_choose(struct plan *plan)
 		int32_t rank = tracerun_thread(plan->trace, tally->thread)->process->rank;
 		void *id = GSIZE_TO_POINTER(tally->id);
 
-		if (tally->pattern <= PATTERN_call)
+		if (pattern_is(tally->pattern, TRAIT_WORK) || tally->pattern == PATTERN_call)
 			g_hash_table_insert(costs, id,
 					    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(costs, id)) +
 							     tally->short_term_ns + tally->long_term_ns));

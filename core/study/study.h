@@ -13,14 +13,16 @@ enum trait {
 	TRAIT_DIRECT = 4,  /* blame what the cause did during the wait, not since the two last met */
 	TRAIT_PASSIVE = 8, /* being idle, unless the critical path shows that it held something up */
 	TRAIT_WEAK = 16,   /* counts only if its call has no other wait */
-	TRAIT_DETAIL = 32, /* part of a wait, or no wait at all: reported, but it has no cause */
+	TRAIT_WORK = 32,   /* the program's own */
+	TRAIT_DETAIL = 64, /* part of a wait, or no wait at all: reported, but it has no cause */
 };
 
 #define MPI_WAIT (TRAIT_WAIT | TRAIT_MPI)
 #define IDLE_WAIT (TRAIT_WAIT | TRAIT_DIRECT | TRAIT_PASSIVE)
 /* What a thread can spend time on. */
 #define PATTERNS(X)                                                                                                    \
-	X(work, 0)                                                                                                     \
+	X(work, TRAIT_WORK)                                                                                            \
+	X(lock_held, TRAIT_WORK)                                                                                       \
 	X(call, 0)                                                                                                     \
 	X(not_started, 0)                                                                                              \
 	X(ended, 0)                                                                                                    \
@@ -80,7 +82,7 @@ struct tally {
 	uint64_t thread, id;
 	uint64_t pattern;
 	uint64_t region;     /* the call; for work, the zone around it */
-	uint64_t stack;	     /* for work, where it ended */
+	uint64_t stack;	     /* for work, where it ended, or where the lock was taken whose release ended it */
 	uint64_t from_stack; /* for work, where it began; for a wait, 1 if nothing is known to have ended it */
 	uint64_t ns;
 	uint64_t count;	  /* of MPI calls, or of the waits in `wait_ns` */

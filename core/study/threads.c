@@ -78,10 +78,13 @@ static void on_wait(struct tracerun_replay *replay, const void *payload, void *d
 			    .end_ns = wait->end_ns,
 			    .cause = wait->cause.thread ? wait->cause.thread->id : 0,
 			    .cause_ns = wait->cause.thread ? wait->cause.time_ns : wait->end_ns,
+			    .region = share->plan->lanes[wait->thread->id]->call,
 			    .stack = wait->stack,
 			    .object = wait->object ? wait->object->address : 0};
 
 	(void)replay;
+	if (link.pattern == PATTERN_omp_idle_threads || wait->kind == TRACERUN_WAIT_START)
+		link.region = 0;
 	if (wait->kind == TRACERUN_WAIT_LOCK) {
 		holders_link(threads, wait, &link);
 		sleeper_of(threads, wait->thread)->lock_wait_end_ns = wait->end_ns;

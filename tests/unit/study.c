@@ -1,0 +1,255 @@
+/* Properties of the study on random executions, which a simulation writes and knows the answers to. */
+#include "tests/support/scramble.h"
+#include "tests/support/studying.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { RANKS_MAX = 9, LATENCY = 50, SEEDS = 40 };
+static const char *const sites[] = {"main", "main>a", "main>b"};
+
+struct simulation {
+	uint32_t seed;
+	bool is_rich;	/* with what an estimate cannot foresee: synchronous sends, scans and locks */
+	bool is_broken; /* with losses, a kill and clocks that disagree */
+	/* The work that takes no time, if `to` is set. */
+	int removed_rank;
+	const char *removed_from, *removed_to;
+
+	struct generator *generator;
+	GRand *random;
+	int count;
+	struct job_rank ranks[RANKS_MAX], helpers[RANKS_MAX];
+	const char *sites[RANKS_MAX];
+	uint64_t now[RANKS_MAX], waited, end;
+};
+
+static int pick(struct simulation *run, int count)
+{
+	return g_rand_int_range(run->random, 0, count);
+}
+
+/* Returns when the next call begins. */
+static uint64_t work(struct simulation *run, int rank)
+{
+	const char *site = sites[pick(run, G_N_ELEMENTS(sites))];
+	uint64_t ns = 1000 + pick(run, pick(run, 10) ? 10000 : 1000000);
+
+	if (!run->removed_to || rank != run->removed_rank || strcmp(run->sites[rank], run->removed_from) != 0 ||
+	    strcmp(site, run->removed_to) != 0)
+		run->now[rank] += ns;
+	run->sites[rank] = site;
+	run->ranks[rank].stack = generate_stack(run->generator, site);
+	return run->now[rank];
+}
+
+static uint64_t wait_until(struct simulation *run, int rank, uint64_t time)
+{
+	if (time > run->now[rank] && !(run->is_broken && !pick(run, 5))) {
+		run->waited += time - run->now[rank];
+		run->now[rank] = time;
+	}
+	return run->now[rank] += LATENCY;
+}
+
+static void message(struct simulation *run)
+{
+	int from = pick(run, run->count), to = (from + 1 + pick(run, run->count - 1)) % run->count, tag = pick(run, 2);
+	uint64_t sent = work(run, from), posted = work(run, to);
+	bool is_synchronous = run->is_rich && pick(run, 2);
+
+	job_send(&run->ranks[from], is_synchronous ? "MPI_Ssend" : "MPI_Bsend", sent,
+		 wait_until(run, from, is_synchronous ? posted : 0), (struct job_message){to, tag, 8});
+	if (run->is_broken && !pick(run, 30))
+		generate_loss(run->generator, run->ranks[to].thread, wait_until(run, to, sent), 4);
+	else
+		job_receive(&run->ranks[to], posted, wait_until(run, to, sent), (struct job_message){from, tag, 8});
+}
+
+static void collective(struct simulation *run)
+{
+	static const char *const names[] = {"MPI_Allreduce", "MPI_Bcast", "MPI_Reduce", "MPI_Scan"};
+	int kind = pick(run, run->is_rich ? 4 : 3),
+	    root = kind == 1 || kind == 2 ? pick(run, run->count) : TRACERUN_MPI_NONE;
+	uint64_t begins[RANKS_MAX], last = 0, below = 0;
+
+	for (int i = 0; i < run->count; i++) {
+		begins[i] = work(run, i);
+		last = MAX(last, begins[i]);
+	}
+	for (int i = 0; i < run->count; i++) {
+		uint64_t needed = kind == 1 ? begins[root] : kind == 3 ? below : kind == 0 || i == root ? last : 0;
+
+		job_collective(&run->ranks[i], names[kind], begins[i], wait_until(run, i, needed), root);
+		below = MAX(below, begins[i]);
+	}
+}
+
+static void lock(struct simulation *run)
+{
+	int rank = pick(run, run->count);
+	struct job_rank *own = &run->ranks[rank], *helper = &run->helpers[rank];
+	uint64_t taken = run->now[rank] + 1, asked = work(run, rank), released = asked + 1 + pick(run, 100000);
+
+	WRITE_EVENT(helper->thread, taken, lock_acquire, .lock = 64, .stack = helper->stack);
+	WRITE_EVENT(helper->thread, released, lock_release, .lock = 64);
+	WRITE_EVENT(own->thread, asked, lock_wait, .lock = 64, .stack = own->stack);
+	WRITE_EVENT(own->thread, wait_until(run, rank, released), lock_acquire, .lock = 64, .stack = own->stack);
+	WRITE_EVENT(own->thread, ++run->now[rank], lock_release, .lock = 64);
+}
+
+static struct generator *simulate(struct simulation *run)
+{
+	run->generator = generator_new();
+	run->random = g_rand_new_with_seed(run->seed);
+	run->count = 2 + pick(run, RANKS_MAX - 1);
+	for (int i = 0; i < run->count; i++) {
+		run->ranks[i] = job_rank(run->generator, i, run->count, run->is_broken);
+		if (run->is_rich)
+			run->helpers[i] = job_thread(&run->ranks[i], 200 + i);
+		run->sites[i] = sites[0];
+		job_call(&run->ranks[i], "MPI_Init", 0, run->now[i] = 1000);
+	}
+	/* Some runs are long and have few collectives, so that threads go a long time without meeting. */
+	for (int steps = run->seed % 8 ? 200 : 5000, rarity = run->seed % 8 ? 8 : 2000; steps--;)
+		(!pick(run, rarity) ? collective : run->is_rich && !pick(run, 4) ? lock : message)(run);
+	for (int i = 0; i < run->count; i++) {
+		work(run, i);
+		run->end = MAX(run->end, run->now[i]);
+	}
+	for (int i = 0; i < run->count; i++) {
+		uint64_t begin = run->now[i];
+
+		if (run->is_broken)
+			job_receive(&run->ranks[i], begin, 0,
+				    (struct job_message){.peer = pick(run, run->count + 1) - 1});
+		else
+			job_call(&run->ranks[i], "MPI_Finalize", begin, wait_until(run, i, run->end));
+	}
+	g_rand_free(run->random);
+	return run->generator;
+}
+
+struct sums {
+	uint64_t waited, waits, cost, path, waiting_on_path;
+};
+
+static struct sums sums_of(const struct study *study)
+{
+	struct sums sums = {0};
+
+	STUDY_EACH(study, tally, tally)
+	{
+		sums.cost += tally->short_term_ns + tally->long_term_ns;
+		sums.path += tally->path_ns;
+		if (pattern_is(tally->pattern, TRAIT_WAIT)) {
+			sums.waited += tally->wait_ns;
+			sums.waits += tally->count;
+			sums.waiting_on_path += tally->path_ns;
+		}
+	}
+	return sums;
+}
+
+/* Passing cost on rounds it, by less than a nanosecond for each wait. */
+static void assert_costs_add_up(struct sums sums)
+{
+	assert_in_range(sums.cost + sums.waits, sums.waited, sums.waited + 2 * sums.waits);
+}
+
+static void assert_division_does_not_matter(struct generator *generator)
+{
+	g_autoptr(study_t) whole = STUDY_OF(generator, .shares = 1, .draws = true);
+
+	for (unsigned shares = 2; shares < 12; shares += 3) {
+		g_autoptr(study_t) divided = STUDY_OF(generator, .shares = shares, .draws = true);
+
+		assert_int_equal(divided->unknown_messages, whole->unknown_messages);
+		for (enum result kind = 0; kind < RESULT_COUNT; kind++) {
+			GArray *wanted = whole->results[kind], *got = divided->results[kind];
+
+			assert_int_equal(got->len, wanted->len);
+			assert_memory_equal(got->data, wanted->data, (size_t)got->len * g_array_get_element_size(got));
+		}
+	}
+}
+
+static void costs_add_up_to_the_waiting_and_the_path_spans_the_run(void **state)
+{
+	(void)state;
+	for (uint32_t seed = 0; seed < SEEDS; seed++) {
+		struct simulation run = {.seed = seed, .is_rich = true};
+		g_autoptr(generator_t) generator = simulate(&run);
+		g_autoptr(study_t) study = STUDY_OF(generator, .shares = 3);
+		struct sums sums = sums_of(study);
+
+		assert_int_equal(sums.waited, run.waited);
+		assert_costs_add_up(sums);
+		assert_int_equal(sums.waiting_on_path, 0);
+		assert_in_range(sums.path, run.end / 2, run.end);
+		assert_int_equal(study->results[RESULT_unmatched]->len, 0);
+		assert_division_does_not_matter(generator);
+	}
+}
+
+static void costs_add_up_in_broken_runs(void **state)
+{
+	(void)state;
+	for (uint32_t seed = 0; seed < SEEDS; seed++) {
+		g_autoptr(generator_t) generator =
+			simulate(&(struct simulation){.seed = seed, .is_rich = true, .is_broken = true});
+		g_autoptr(study_t) study = STUDY_OF(generator, .shares = 2);
+
+		assert_true(sums_of(study).waited > 0);
+		assert_costs_add_up(sums_of(study));
+		assert_int_equal(study->results[RESULT_unmatched]->len + study->results[RESULT_mismatch]->len, 0);
+		assert_division_does_not_matter(generator);
+	}
+}
+
+static void estimates_are_what_removing_the_work_saves(void **state)
+{
+	(void)state;
+	for (uint32_t seed = 0; seed < SEEDS; seed++) {
+		struct simulation run = {.seed = seed};
+		g_autoptr(generator_t) generator = simulate(&run);
+		g_autoptr(study_t) study = STUDY_OF(generator, .shares = 2);
+		/* Sorted, so that the first is the least that any thread allows for its scenario. */
+		const struct saving *saving = &g_array_index(study->results[RESULT_saving], struct saving, 0);
+		const struct tally *tally = study_tally(study, saving->rank + 1, saving->id);
+		g_autofree char *from = generated_stack_text(generator_open(generator), tally->from_stack);
+		g_autofree char *to = generated_stack_text(generator_open(generator), tally->stack);
+		struct simulation without = {
+			.seed = seed, .removed_rank = (int)saving->rank, .removed_from = from, .removed_to = to};
+
+		generator_free(simulate(&without));
+		assert_int_equal(sums_of(study).path, run.end);
+		assert_in_range(saving->ns + LATENCY, run.end - without.end, run.end - without.end + 2ULL * LATENCY);
+	}
+}
+
+static void random_events_do_no_harm(void **state)
+{
+	(void)state;
+	for (uint32_t seed = 0; seed < 10; seed++) {
+		g_autoptr(generator_t) generator = generator_new();
+		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+
+		g_array_unref(scramble_trace(generator, random, 8, 3000));
+		assert_division_does_not_matter(generator);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(costs_add_up_to_the_waiting_and_the_path_spans_the_run),
+		cmocka_unit_test(costs_add_up_in_broken_runs),
+		cmocka_unit_test(estimates_are_what_removing_the_work_saves),
+		cmocka_unit_test(random_events_do_no_harm),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,6 @@
+# The generator of large MPI traces, for the tests and benchmarks of the parallel analysis.
+$(BUILD)/tools/many_ranks: $(BUILD)/obj/tests/bench/many_ranks.o $(SUPPORT_OBJECTS) $(ARCHIVE)
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -Wl,--as-needed $(ARCHIVE) $(TOOL_LIBS)
+
+test bench: $(BUILD)/tools/many_ranks
