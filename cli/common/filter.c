@@ -3,6 +3,8 @@
 #include "cli/common/text.h"
 #include "cli/common/units.h"
 
+#include <fnmatch.h>
+
 #define SEPARATORS ",;+| \t\r\n"
 
 enum { OPTION_PID = 0x1000, OPTION_TID, OPTION_RANK, OPTION_FROM, OPTION_TO };
@@ -39,7 +41,7 @@ static void types_parse(struct argp_state *state, GArray **types, const char *li
 		guint before = (*types)->len;
 
 		for (enum tracerun_event_type type = 1; type < TRACERUN_EVENT_LIMIT; type++)
-			if (tracerun_event_name(type) && g_pattern_match_simple(*pattern, tracerun_event_name(type)))
+			if (tracerun_event_name(type) && fnmatch(*pattern, tracerun_event_name(type), 0) == 0)
 				g_array_append_val(*types, type);
 		if (**pattern && (*types)->len == before)
 			unknown_event_fail(state, *pattern);

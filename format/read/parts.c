@@ -113,7 +113,7 @@ int parts_open(struct tracerun_trace *trace, const char *only_part, struct trace
 	}
 	if (trace->parts->len)
 		return 0;
-	if (!result && g_str_has_suffix(path, PART_SUFFIX))
+	if (!result && (g_str_has_suffix(path, PART_SUFFIX) || g_str_has_suffix(path, PART_SUFFIX "/")))
 		return fail(error, -EINVAL, "%s: is one part of a trace; name the directory above it", path);
 	return result ?: fail(error, -EINVAL, "%s: not a tracerun trace: it has no *" PART_SUFFIX " directory", path);
 }
