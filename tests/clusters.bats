@@ -9,6 +9,7 @@ setup() {
 }
 
 # In the order that readers see, no rank has ever received more than the other has sent.
+# shellcheck disable=SC2016 # the variable is jq's
 no_message_is_early() {
 	same "$(events '[foreach .[] as $event ([0, 0]; if $event.event | test("send") then .[$event.peer] += 1
 		else .[$event.rank] -= 1 end)] | [length, (flatten | min), last]' \

@@ -34,7 +34,7 @@ field_of() {
 @test "JSON has the documented fields, and stacks only when asked" {
 	same "$(events 'all(has("time_ns", "pid", "tid", "event")) and all(has("stack", "rank") | not)')" true
 	same "$(events 'map(select(.size == 1001))[0] | [.function, (.address | test("^0x[0-9a-f]+$")),
-		(.stack[0] | keys, .line, .module == $ENV.PWD + "/family"), .stack[1].function]' --stacks)" \
+		(.stack[0] | keys, .line, .module == env.PWD + "/family"), .stack[1].function]' --stacks)" \
 		'["malloc",true,["file","function","line","module","offset"],13,true,"main"]'
 	same "$(events 'map(select(.lock_name == "family_lock"))[0] | [.kind, .shared, .try]')" '["mutex",false,false]'
 	same "$(info '[.format_version, .lost_events, .complete, .warnings, (.processes | map([.rank, .command, (.threads | length)]))]')" \

@@ -33,9 +33,9 @@ record_raw() {
 
 @test "inlined C++ functions are frames, from either compiler and in every form of DWARF" {
 	need clang++
-	for COMPILER in g++ clang++; do
+	for compiler in g++ clang++; do
 		for flag in -gdwarf-5 -gdwarf-4 -gz -gsplit-dwarf -no-pie; do
-			compile reader/names.cpp $flag
+			COMPILER=$compiler compile reader/names.cpp $flag
 			record ./names
 			is_fully_named
 		done

@@ -1,6 +1,7 @@
 /* The same traces through every analysis, and its output. */
+#include "cli/report/html.h"
 #include "cli/report/json.h"
-#include "cli/report/page.h"
+#include "cli/report/summary.h"
 #include "tests/fuzz/common/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -14,7 +15,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	trace_build(generator, &(struct input){data, data + size});
 	if (tracerun_open(&trace, generator_finish(generator), NULL) == 0 &&
 	    tracerun_init_processes(trace, NULL) == 0 && report_make(&report, trace, &settings, NULL) == 0) {
-		report_print_json(stdout, report, 0);
+		if (size % 8)
+			report_print_json(stdout, report, 0);
+		else
+			report_write_html("-", report);
 		report_print_text(&(struct text_style){{stdout, 100}, 5, settings.frames, report}, size % 2);
 	}
 	report_free(report);

@@ -1,12 +1,17 @@
-/* Preloaded, it puts CLOCK_REALTIME 1,000 s ahead, which no namespace can do. */
+/* Preloaded, it puts the CLOCK_REALTIME that tracerun reads 1,000 s ahead, which no namespace can do. */
+#include <dlfcn.h>
 #include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
-int clock_gettime(clockid_t clock, struct timespec *now)
+long syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-	int result = (int)syscall(SYS_clock_gettime, clock, now);
+	static long (*next)(long, ...);
 
-	now->tv_sec += clock == CLOCK_REALTIME ? 1000 : 0;
+	next = next ? next : (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
+
+	long result = next(number, a, b, c, d, e, f);
+
+	if (number == SYS_clock_gettime && (int)a == CLOCK_REALTIME)
+		((struct timespec *)b)->tv_sec += 1000;
 	return result;
 }
