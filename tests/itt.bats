@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The ITT collector. TRACERUN_ITTAPI lists installations of ittapi, between colons; each is tested.
+# shellcheck disable=SC2016 # the dollars in single quotes are jq's
 load helpers
 
 IFS=: read -ra ITTAPIS <<<"${TRACERUN_ITTAPI:-}"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # OpenMP, three ways: gcc on libgomp, clang on libomp, and gcc's code on libomp ("mixed").
+# shellcheck disable=SC2016 # the dollars in single quotes are jq's
 load helpers
 
 WAYS=(gcc clang mixed)

@@ -49,7 +49,7 @@ static struct counter *counter_of(counter_handle handle)
 /* Counting goes on through a pause. */
 static void counter_add(struct counter *counter, uint64_t amount)
 {
-	int64_t value = counter ? counter->value += amount : 0;
+	int64_t value = counter ? atomic_fetch_add(&counter->value, amount) + amount : 0;
 
 	if (counter && capturing(CAPTURE_ITT))
 		counter_record(counter->handle.name, counter->handle.domain, (double)value);

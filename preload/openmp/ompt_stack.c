@@ -54,7 +54,7 @@ static bool frame_keep(uintptr_t address, bool signal_frame, void *data)
 
 static uint32_t stack_build(struct recorder *recorder, struct frames *frames, const void *call)
 {
-	uint32_t stack = 0;
+	struct path path = {0};
 	size_t first = 0;
 
 	unwind_slowly(frame_keep, frames);
@@ -63,10 +63,10 @@ static uint32_t stack_build(struct recorder *recorder, struct frames *frames, co
 	while (frames->count > first) {
 		uint64_t site = site_at(recorder, frames->addresses[--frames->count]);
 
-		if (!site || !stack_push(recorder, &stack, site))
+		if (!site || !path_push(recorder, &path, site))
 			return 0;
 	}
-	return stack;
+	return path.stack;
 }
 
 static __attribute__((noinline)) uint32_t stack_learn(uint32_t whole, const void *call)

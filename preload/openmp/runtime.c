@@ -179,7 +179,8 @@ static __attribute__((noinline)) struct runtime *runtime_find(uintptr_t code, ui
 		module_at((uintptr_t)runtime->identity);
 	}
 	table_insert(&runtimes_by_page, key, search.imports ? (uintptr_t)runtime : NO_IMPORTS);
-	return latest = runtime;
+	latest = runtime;
+	return runtime;
 }
 
 struct runtime *runtime_of(const void *code)

@@ -15,9 +15,11 @@ enum Type : uint32_t { Gold = 0xffd700 };
 using CaptureMask::USER;
 using Color::Gold;
 
-struct SpinLock {
+class SpinLock
+{
 	std::atomic<bool> taken{false};
 
+      public:
 	bool try_lock()
 	{
 		return !taken.exchange(true);

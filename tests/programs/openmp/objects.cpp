@@ -4,8 +4,15 @@
 
 static std::atomic<int> alive, letters;
 
-struct Counted {
+class Counted
+{
 	std::string text = std::string(100, 'x');
+
+      public:
+	int size() const
+	{
+		return (int)text.size();
+	}
 	Counted()
 	{
 		alive++;
@@ -29,11 +36,11 @@ int main()
 		{
 			for (int i = 0; i < 5; i++) {
 #pragma omp task firstprivate(object)
-				letters += object.text.size();
+				letters += object.size();
 			}
 #pragma omp taskloop firstprivate(object) num_tasks(3)
 			for (int i = 0; i < 9; i++)
-				letters += object.text.size();
+				letters += object.size();
 		}
 	}
 	return alive != 0 || letters != 1400;
