@@ -1,6 +1,7 @@
 /* tracereport: what a trace says, ranked by what it cost. */
 #include "cli/common/reading.h"
 #include "cli/common/text.h"
+#include "cli/report/changes.h"
 #include "cli/report/checks.h"
 #include "cli/report/diff.h"
 #include "cli/report/html.h"
@@ -60,8 +61,10 @@ static int report_once(const struct request *request, struct screen screen)
 
 	int status = checks_run(request->checks, report, base) ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
 
-	if (base)
+	if (base) {
 		report_subtract(report, base);
+		changes_find(report, base);
+	}
 	if (request->html_path)
 		status = report_write_html(request->html_path, report) ? status : EXIT_TROUBLE;
 	else if (request->json)

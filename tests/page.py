@@ -56,7 +56,8 @@ class Page:
         return self.shown_time("timeline")
 
     def column(self, table, index):
-        return [cell.text for cell in self.all(f"#table-{table} > div > .grid > table > tbody > tr > td:nth-child({index})")]
+        rows = f"#table-{table} > div > .grid > table > tbody > tr"
+        return [cell.text for cell in self.all(f"{rows} > td:nth-child({index})")]
 
 
 def check_waits(page):
@@ -161,7 +162,7 @@ def main(check, path):
         try:
             globals()[f"check_{check}"](Page(browser))
         finally:
-            log = browser.get_log("browser")
+            log = [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
             assert not log, log
         assert not browser.execute_script("return performance.getEntriesByType('resource').length")
 

@@ -150,7 +150,6 @@ static bool layout_has(const struct layout *layout, unsigned flag)
 static bool table_subtract(struct side sides[2], struct table *table, struct table *base)
 {
 	guint count = table_length(table);
-	g_autofree struct row **partners = g_new0(struct row *, count + 1);
 	g_autoptr(GPtrArray) olds = g_ptr_array_new();
 	bool differs = false;
 
@@ -159,6 +158,9 @@ static bool table_subtract(struct side sides[2], struct table *table, struct tab
 		g_ptr_array_set_size(table->rows, 0);
 		return false;
 	}
+
+	struct row **partners = g_new0(struct row *, count + 1);
+
 	if (base)
 		g_ptr_array_extend_and_steal(olds, table_steal(base));
 	rows_pair(sides, table, partners, olds, EXACT);
@@ -176,6 +178,7 @@ static bool table_subtract(struct side sides[2], struct table *table, struct tab
 		row_free(partners[i]);
 		differs |= is_changed;
 	}
+	g_free(partners);
 	for (guint i = 0; i < olds->len; i++) {
 		if (olds->pdata[i]) {
 			differs |= row_subtract(sides, olds->pdata[i], olds->pdata[i]);

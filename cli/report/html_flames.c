@@ -58,7 +58,7 @@ static uint64_t function_key(struct places *places, const struct tracerun_site *
 static GArray *nodes_merge(const struct report *report, uint64_t *amounts)
 {
 	uint32_t count = tracerun_header(report->trace)->stacks;
-	g_autofree uint32_t *node_of_stack = g_new0(uint32_t, (size_t)count + 1);
+	uint32_t *node_of_stack = g_new0(uint32_t, (size_t)count + 1);
 	g_autoptr(GHashTable) children = g_hash_table_new(NULL, NULL);
 	GArray *nodes = g_array_new(false, false, sizeof(struct node));
 
@@ -100,6 +100,7 @@ static GArray *nodes_merge(const struct report *report, uint64_t *amounts)
 		}
 		node_of_stack[stack] = at;
 	}
+	g_free(node_of_stack);
 	return nodes;
 }
 
@@ -114,12 +115,14 @@ static uint64_t amount_floor(const GArray *nodes, unsigned limit)
 	if (nodes->len <= limit)
 		return 0;
 
-	g_autofree uint64_t *amounts = g_new(uint64_t, nodes->len);
+	uint64_t *amounts = g_new(uint64_t, nodes->len), floor;
 
 	for (guint i = 0; i < nodes->len; i++)
 		amounts[i] = g_array_index(nodes, struct node, i).amount;
 	qsort(amounts, nodes->len, sizeof(*amounts), amount_order);
-	return amounts[limit];
+	floor = amounts[limit];
+	g_free(amounts);
+	return floor;
 }
 
 /* Three numbers for each node but the root: its parent, its frame and its amount. */
@@ -141,26 +144,27 @@ static json_t *nodes_json(struct page *page, GArray *nodes)
 	return numbers;
 }
 
+static void flame_add(json_t *flames, struct page *page, const struct source *source, uint64_t *amounts)
+{
+	const struct column *column =
+		amounts_add(amounts, report_table(page->report, source->table), source->nested, source->amount);
+	g_autoptr(GArray) nodes = column ? nodes_merge(page->report, amounts) : NULL;
+
+	if (nodes && nodes->len > 1)
+		json_array_append_new(flames, json_pack("{ss ss sI so}", "title", source->title, "unit",
+							page_unit(column->unit), "total", (json_int_t)amounts[0],
+							"nodes", nodes_json(page, nodes)));
+}
+
 json_t *page_flames(struct page *page)
 {
 	json_t *flames = json_array();
 
-	for (const struct source *source = sources; source < sources + G_N_ELEMENTS(sources); source++) {
-		g_autofree uint64_t *amounts =
-			g_new0(uint64_t, (size_t)tracerun_header(page->report->trace)->stacks + 1);
-		const struct column *column =
-			amounts_add(amounts, report_table(page->report, source->table), source->nested, source->amount);
+	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+		uint64_t *amounts = g_new0(uint64_t, (size_t)tracerun_header(page->report->trace)->stacks + 1);
 
-		if (!column)
-			continue;
-
-		g_autoptr(GArray) nodes = nodes_merge(page->report, amounts);
-
-		if (nodes->len > 1)
-			json_array_append_new(flames,
-					      json_pack("{ss ss sI so}", "title", source->title, "unit",
-							page_unit(column->unit), "total", (json_int_t)amounts[0],
-							"nodes", nodes_json(page, nodes)));
+		flame_add(flames, page, &sources[i], amounts);
+		g_free(amounts);
 	}
 	return flames;
 }

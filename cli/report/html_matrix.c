@@ -39,7 +39,7 @@ json_t *page_matrix(const struct report *report)
 		if (!unit_is_amount(column->unit))
 			continue;
 
-		g_autofree uint64_t *sums = g_new0(uint64_t, side * side);
+		uint64_t *sums = g_new0(uint64_t, side * side);
 		json_t *cells = json_array();
 
 		for (guint j = 0; j < table_length(table); j++) {
@@ -51,6 +51,7 @@ json_t *page_matrix(const struct report *report)
 		}
 		for (int64_t j = 0; j < side * side; j++)
 			json_array_append_new(cells, json_integer((json_int_t)sums[j]));
+		g_free(sums);
 		json_array_append_new(layers, json_pack("{ss ss so}", "title", column->heading ?: column->key, "unit",
 							page_unit(column->unit), "cells", cells));
 	}

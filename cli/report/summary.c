@@ -88,7 +88,8 @@ static void findings_print(const struct text_style *style)
 		screen_paragraph(screen, strlen(number), INK_PLAIN, finding->text);
 	}
 	if (!findings->len)
-		screen_paragraph(screen, 0, INK_PLAIN, "Nothing stands out.");
+		screen_paragraph(screen, 0, INK_PLAIN,
+				 style->base ? "Nothing has changed much." : "Nothing stands out.");
 	if (shown < findings->len)
 		fprintf(screen->out, "%*sand %u more\n", ITEM_INDENT, "", findings->len - shown);
 }
@@ -144,8 +145,7 @@ void report_print_text(const struct text_style *style, bool with_tables)
 	heading_print(&style->screen, "", report);
 	if (style->base)
 		heading_print(&style->screen, "Changes since: ", style->base);
-	else
-		findings_print(style);
+	findings_print(style);
 	for (guint i = 0; with_tables && i < report->tables->len; i++)
 		table_print_text(style, report->tables->pdata[i]);
 	gaps_print(&style->screen, "What the trace missed", report, with_tables ? G_MAXUINT : WARNINGS_LIMIT);

@@ -37,11 +37,13 @@ static char *lines_parse(GPtrArray *patterns, const char *path, const char *text
 
 char *suppressions_read(GPtrArray *patterns, const char *path)
 {
-	g_autofree char *text = g_malloc0(FILE_LIMIT + 2);
+	g_autoptr(GString) buffer = g_string_sized_new(FILE_LIMIT + 1);
+	char *text = buffer->str;
 	FILE *file = fopen(path, "r");
 	size_t size = file ? fread(text, 1, FILE_LIMIT + 1, file) : 0;
 	int error = !file || ferror(file) ? errno : 0;
 
+	text[size] = 0;
 	if (file)
 		fclose(file);
 	if (error)

@@ -218,7 +218,7 @@ static void details_print(const struct text_style *style, const struct row *row,
 	}
 }
 
-static char *change_text(const struct row *row, unsigned column)
+char *change_text(const struct row *row, unsigned column)
 {
 	enum unit unit = row->layout->columns[column].unit;
 	int64_t base = row->base[column], change = row_get(row, column);
@@ -364,7 +364,7 @@ static int place_column(const struct text_style *style, const struct table *tabl
 /* How many of the first rows are not dwarfed by the first. With --top, all are wanted. */
 static unsigned notable_rows(const struct text_style *style, const struct table *table)
 {
-	if (table->layout->shape != SHAPE_RANKED || style->rows || style->base)
+	if (table->layout->shape != SHAPE_RANKED || style->rows)
 		return table_length(table);
 	return MAX(rows_at_least(table, MAX(row_cost(table_at(table, 0)) / NEGLIGIBLE_RATIO, 1)), 1);
 }

@@ -16,5 +16,7 @@ struct text_style {
 void table_print_text(const struct text_style *style, const struct table *table);
 /* The same under another title, without nested tables. */
 void table_print_rows(const struct text_style *style, const struct table *table, const char *title);
+/* "3 KiB, was 2 KiB: +1 KiB (50%)", for an amount after a comparison. */
+char *change_text(const struct row *row, unsigned column);
 /* With its unit; a change has a sign too. */
 struct quantity amount_text(enum unit unit, int64_t amount, bool is_change);

@@ -114,6 +114,11 @@ static int finding_order(const void *a, const void *b)
 	return (left < right) - (left > right);
 }
 
+void report_rank_findings(struct report *report)
+{
+	g_ptr_array_sort(report->findings, finding_order);
+}
+
 static void any_table_free(void *table)
 {
 	table_free(table);
@@ -167,7 +172,7 @@ int report_make(struct report **out, struct tracerun_trace *trace, const struct 
 	}
 	for (guint i = 0; i < report->tables->len; i++)
 		table_sort(report->tables->pdata[i]);
-	g_ptr_array_sort(report->findings, finding_order);
+	report_rank_findings(report);
 	*out = report;
 	return 0;
 }

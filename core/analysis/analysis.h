@@ -91,6 +91,8 @@ const char *section_name(enum section section);
 int report_make(struct report **out, struct tracerun_trace *trace, const struct report_settings *settings,
 		struct tracerun_error *error);
 void report_free(struct report *report);
+/* After adding findings to a report that is made. */
+void report_rank_findings(struct report *report);
 /* The table with this key, such as "locks"; null if its section was not chosen. */
 struct table *report_table(const struct report *report, const char *key);
 

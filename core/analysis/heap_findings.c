@@ -41,6 +41,19 @@ static struct culprits culprits_of(struct report *report, const struct row *heap
 	return culprits;
 }
 
+/* Without the pauses of the first process, which those of its launcher share. */
+static double recorded_seconds(const struct report *report)
+{
+	const struct tracerun_process *process = tracerun_process(report->trace, 0);
+	uint64_t ns = report->to_ns - report->from_ns;
+
+	for (uint32_t i = 0; i < process->gap_count; i++)
+		if (process->gaps[i].heap)
+			ns -= CLAMP(process->gaps[i].end_ns, report->from_ns, report->to_ns) -
+			      CLAMP(process->gaps[i].begin_ns, report->from_ns, report->to_ns);
+	return (double)MAX(ns, 1) / 1e9;
+}
+
 static bool place_leads(struct report *report, const struct row *heap, enum heap_ranking ranking, uint32_t stack)
 {
 	const struct table *places = heap->cells[HEAP_RANKINGS + ranking].table;
@@ -78,14 +91,14 @@ static void ranking_tell(struct report *report, const struct row *heap, enum hea
 	else if (ranking == RANKING_ALLOCATIONS && is_frequent)
 		report_finding(report, churn, stack, "%s%s allocations were made, %s a second, %s.", opening,
 			       human_count(total).text,
-			       human_count((uint64_t)MIN(report_share(report, total) * 1e9, 1e18)).text, who);
+			       human_count((uint64_t)MIN((double)total / recorded_seconds(report), 1e18)).text, who);
 	else if (ranking == RANKING_TEMPORARY && is_frequent)
 		report_finding(report, churn, stack,
 			       "%s of the allocations were freed at once, and a reused buffer would save them: %s.",
 			       human_share(of_calls).text, who);
 	else if (ranking == RANKING_REMOTE_FREES && is_frequent)
 		report_finding(report, churn, stack,
-			       "%s of the blocks were freed by another thread than made them, %s.",
+			       "%s of the blocks were freed by a thread that had not allocated them, %s.",
 			       human_share(of_calls).text, who);
 }
 
