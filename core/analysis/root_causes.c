@@ -2,7 +2,8 @@
 #include "core/analysis/studied.h"
 
 enum { FINDINGS_LIMIT = 3, CHAIN_LIMIT = 6, CHAIN_TOLD = 3 };
-/* A cause below this share of the run, or this time, is no finding. */
+/* A cause below this share of the run, or this time, or this many times below the first, is no finding. */
+#define MINOR_FACTOR 10
 #define NOTABLE_SHARE 0.02
 #define NOTABLE_NS 1000000
 /* A chain goes on from a wait that passed on at least one in this many of its length. */
@@ -26,16 +27,17 @@ static const struct layout causes = {
 	.title = "Root causes of waiting",
 	.if_empty = "No thread waited for another.",
 	.sort_by = COST,
-	.columns = COLUMNS(
-		[COST] = {"cost_ns", UNIT_NS, "cost"}, [SHORT_TERM] = {"short_term_ns", UNIT_NS, "direct"},
-		[LONG_TERM] = {"long_term_ns", UNIT_NS, "indirect"},
-		[SAVING] = {"estimated_saving_ns", UNIT_NS, "est. saving", COLUMN_OPTIONAL},
-		[IS_ESTIMATED] = {"has_estimate", UNIT_FLAG},
-		[RANK] = {"rank", UNIT_ID, "rank", COLUMN_KEY | COLUMN_OPTIONAL}, [TID] = {"tid", UNIT_ID},
-		[KIND] = {"kind", UNIT_TEXT, NULL, COLUMN_KEY}, [REGION] = {"region", UNIT_TEXT, NULL, COLUMN_KEY},
-		[STACK] = {"stack", UNIT_STACK, NULL, COLUMN_KEY},
-		[FROM_STACK] = {"from_stack", UNIT_STACK, NULL, COLUMN_KEY},
-		[ACTIVITY] = {"activity", UNIT_TEXT, "cause"}, [CHAIN] = {"chain", UNIT_TABLE, "", 0, &links}),
+	.columns = COLUMNS([COST] = {"cost_ns", UNIT_NS, "cost"}, [SHORT_TERM] = {"short_term_ns", UNIT_NS, "direct"},
+			   [LONG_TERM] = {"long_term_ns", UNIT_NS, "indirect"},
+			   [SAVING] = {"estimated_saving_ns", UNIT_NS, "est. saving", COLUMN_OPTIONAL},
+			   [IS_ESTIMATED] = {"has_estimate", UNIT_FLAG},
+			   [RANK] = {"rank", UNIT_ID, "rank", COLUMN_KEY | COLUMN_OPTIONAL}, [TID] = {"tid", UNIT_ID},
+			   [KIND] = {"kind", UNIT_TEXT, NULL, COLUMN_KEY},
+			   [REGION] = {"region", UNIT_TEXT, NULL, COLUMN_KEY},
+			   [STACK] = {"stack", UNIT_STACK, NULL, COLUMN_KEY},
+			   [FROM_STACK] = {"from_stack", UNIT_STACK, NULL, COLUMN_KEY},
+			   [ACTIVITY] = {"activity", UNIT_TEXT, "cause"},
+			   [CHAIN] = {"chain", UNIT_TABLE, "It held up, in turn", 0, &links}),
 };
 
 /* One activity in all ranks. */
@@ -107,19 +109,17 @@ static uint64_t peers_sum(const struct study *study, const struct tally *wait, u
 	return ns;
 }
 
-static void wait_describe(struct report *report, GString *text, const struct tally *wait, bool with_time)
+static void wait_describe(struct report *report, GString *text, const struct tally *wait, uint64_t ns, uint64_t others)
 {
-	uint64_t threads = 0, ns = with_time ? peers_sum(report->study, wait, &threads) : 0;
 	g_autofree char *waiter = waiter_phrase(report, tally_thread(report, wait));
 	const char *object = tally_object(report, wait);
 
-	if (threads > 1)
-		g_string_append_printf(text, "%s and %s other%s waited a total of %s", waiter,
-				       human_count(threads - 1).text, PLURAL(threads - 1, "s"), human_time(ns).text);
-	else
-		g_string_append_printf(text, "%s waited", waiter);
-	if (with_time && threads <= 1)
-		g_string_append_printf(text, " %s", human_time(wait->wait_ns ?: wait->passed_ns).text);
+	g_string_append(text, waiter);
+	if (others)
+		g_string_append_printf(text, " and %s others", human_count(others).text);
+	g_string_append(text, " waited");
+	if (ns)
+		g_string_append_printf(text, " %s%s", others ? "a total of " : "", human_time(ns).text);
 	if (wait->pattern == PATTERN_lock_contention)
 		g_string_append_printf(text, " for %s", object ?: "a lock");
 	else if (wait->pattern == PATTERN_thread_start || wait->pattern == PATTERN_omp_idle_threads)
@@ -136,12 +136,15 @@ static void cause_tell(struct report *report, const struct cause *cause, const s
 	const struct tally *tally = cause->tally;
 	uint64_t cost_ns = row_get(cause->top, COST), saving_ns = row_get(cause->top, SAVING), threads;
 	uint64_t all_ns = peers_sum(report->study, chain[count - 1], &threads);
-	bool is_part = cost_ns < (threads > 1 ? all_ns : chain[count - 1]->wait_ns) / 10 * 9;
+	bool is_crowd = threads > CHAIN_TOLD;
+	uint64_t told_ns = is_crowd ? all_ns : chain[count - 1]->wait_ns ?: chain[count - 1]->passed_ns;
+	bool is_part = cost_ns < told_ns / 10 * 9;
 
 	for (unsigned i = count; i--;) {
 		if (i + 1 < count && i + 1 >= CHAIN_TOLD)
 			continue;
-		wait_describe(report, text, chain[i], i + 1 == count);
+		wait_describe(report, text, chain[i], i + 1 == count ? told_ns : 0,
+			      i + 1 == count && is_crowd ? threads - 1 : 0);
 		g_string_append(text, i + 1 < count	   ? ", because "
 				      : is_part		   ? ", partly because "
 				      : count > CHAIN_TOLD ? ", in the end because "
@@ -153,6 +156,7 @@ static void cause_tell(struct report *report, const struct cause *cause, const s
 	else
 		g_string_append_printf(text, "%s %s %s", culprit,
 				       chain[0]->pattern == PATTERN_lock_contention ? "held it during"
+				       : tally->pattern == PATTERN_call		    ? "was slowed by"
 										    : "was busy with",
 				       cause->top->cells[ACTIVITY].text);
 	g_string_append_printf(text, ". That caused %s of waiting in all", human_time(cost_ns).text);
@@ -188,7 +192,8 @@ static void causes_tell(struct report *report, GHashTable *by_activity)
 		const struct tally *chain[CHAIN_LIMIT];
 		unsigned count = chain_follow(report->study, cause->tally, chain);
 
-		if (cause->cost_ns < NOTABLE_NS || report_share(report, cause->cost_ns) < NOTABLE_SHARE)
+		if (cause->cost_ns < MAX(NOTABLE_NS, ((const struct cause *)sorted->data)->cost_ns / MINOR_FACTOR) ||
+		    report_share(report, cause->cost_ns) < NOTABLE_SHARE)
 			break;
 		/* The lock's own finding tells of waiting that goes no further. */
 		if (!count || (count == 1 && chain[0]->pattern == PATTERN_lock_contention &&

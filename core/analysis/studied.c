@@ -12,9 +12,11 @@ void report_study(struct report *report)
 	const struct report_settings *settings = report->settings;
 	uint32_t processes = tracerun_header(report->trace)->processes;
 	bool has_ranks = processes && tracerun_process(report->trace, processes - 1)->rank >= 0;
-	bool is_deep = settings->sections & (1U << SECTION_PATH | 1U << SECTION_WAITS) || settings->draws;
+	bool is_deep =
+		settings->sections & (1U << SECTION_PATH | 1U << SECTION_WAITS | (unsigned)has_ranks << SECTION_MPI) ||
+		settings->draws;
 
-	if (!is_deep && !(has_ranks && settings->sections & (1U << SECTION_MPI | 1U << SECTION_HANGS)))
+	if (!is_deep && !(has_ranks && settings->sections & 1U << SECTION_HANGS))
 		return;
 	report->study =
 		study_make(report->trace, &(struct study_settings){.depth = is_deep ? STUDY_CAUSES : STUDY_MATCHING,

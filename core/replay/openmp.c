@@ -283,6 +283,16 @@ static void on_finish(struct tracerun_replay *replay, void *data)
 		open_wait_raise(openmp, link->data);
 }
 
+static bool uses_openmp(const struct tracerun_trace *trace)
+{
+	const struct tracerun_region *region;
+
+	for (uint32_t id = 1; (region = tracerun_region(trace, id)); id++)
+		if (region->paradigm == TRACERUN_PARADIGM_OMP)
+			return true;
+	return false;
+}
+
 static void *attach(struct tracerun_replay *replay)
 {
 	struct openmp *openmp = g_new(struct openmp, 1);
@@ -290,6 +300,9 @@ static void *attach(struct tracerun_replay *replay)
 	*openmp = (struct openmp){replay, g_hash_table_new_full(NULL, NULL, NULL, worker_free),
 				  g_hash_table_new_full(NULL, NULL, NULL, team_release),
 				  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+	/* Regions are most of an MPI trace, which need not be read for nothing. */
+	if (!uses_openmp(tracerun_replay_trace(replay)))
+		return openmp;
 	tracerun_on(replay, TRACERUN_EVENT_enter, on_enter, openmp);
 	tracerun_on(replay, TRACERUN_EVENT_leave, on_leave, openmp);
 	tracerun_on(replay, TRACERUN_EVENT_lost, on_break, openmp);

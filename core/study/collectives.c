@@ -76,7 +76,7 @@ void collective_post(struct survey *survey, const struct half *half)
 	TAPE_PUT(&share->letter, BOX_COLLECTIVES, serial << 32 ^ scope, half->operation, half->rank,
 		 zigzag_fold(half->peer), (needs_no_data || half->bytes) * 2 + (needs_no_data || half->bytes_received));
 	side_put(survey, half, 0);
-	letter_post(share, plan->units[(hash_mix(1, scope) + serial) % plan->unit_count].front);
+	letter_post(share, plan->units[hash_mix(hash_mix(1, scope), serial) % plan->unit_count].front);
 }
 
 static struct member member_take(struct entry entry)

@@ -3,9 +3,8 @@
 #include "format/read/trace.h"
 
 #include <dlfcn.h>
-#include <sched.h>
 
-enum { MPICH_COMM_WORLD = 0x44000000, MPICH_BYTE = 0x4c00010d, PIECE_MAX = 1 << 30, SPINS = 200, YIELDS = 2000 };
+enum { MPICH_COMM_WORLD = 0x44000000, MPICH_BYTE = 0x4c00010d, PIECE_MAX = 1 << 30, SPIN_US = 100, NAP_US = 20 };
 
 /* A pointer in Open MPI and an int in MPICH. Either travels in one register or stack slot. */
 typedef uintptr_t handle;
@@ -99,12 +98,9 @@ static void request_wait(handle *request)
 	uint64_t status[8];
 	int is_done = 0;
 
-	for (uint64_t tries = 0; mpi.Test(request, &is_done, status) == 0 && !is_done; tries++) {
-		if (tries > YIELDS)
-			g_usleep(100);
-		else if (tries > SPINS)
-			sched_yield();
-	}
+	for (int64_t until_us = g_get_monotonic_time() + SPIN_US; mpi.Test(request, &is_done, status) == 0 && !is_done;)
+		if (g_get_monotonic_time() > until_us)
+			g_usleep(NAP_US);
 }
 
 /* Gives process i the number at i. */

@@ -5,6 +5,7 @@
 
 enum {
 	ROUND_BYTES = 8 << 20, /* a share stops for an exchange when it has posted this much */
+	FAN_OUT_BYTES = 1024,  /* or when one lane has, since others are then waiting for it, as at a barrier */
 	THREAD_EFFORT = 2000,  /* after a lighter round, the next is not worth starting threads for */
 };
 
@@ -74,8 +75,11 @@ static void *round_work(void *data)
 		inbox_read(share, &share->in[i]);
 	while (share->next_unit < share->end_unit && share->posted < ROUND_BYTES)
 		unit_start(share, &share->plan->units[share->next_unit++]);
-	while (share->ready.length && share->posted < ROUND_BYTES) {
+	for (size_t before = share->posted; share->ready.length && share->posted < ROUND_BYTES &&
+					    (!share->phase->fans_out || share->posted - before < FAN_OUT_BYTES);) {
 		struct lane *lane = g_queue_pop_head(&share->ready);
+
+		before = share->posted;
 
 		lane->is_queued = false;
 		share->phase->resume(share, lane);

@@ -83,6 +83,7 @@ struct phase {
 	void (*start_lane)(struct share *share, struct lane *lane);
 	void (*read)(struct share *share, struct lane *lane, const uint8_t *letter);
 	void (*resume)(struct share *share, struct lane *lane);
+	bool fans_out; /* many lanes wait for one */
 };
 void phase_run(struct plan *plan, const struct phase *phase);
 

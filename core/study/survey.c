@@ -90,9 +90,10 @@ static void unit_survey(struct share *share, const struct study_unit *unit)
 	tracerun_replay_open(&replay, plan->trace, NULL);
 
 	/* In this order, so that a call that is being left is still the thread's. */
-	g_autofree void *windows = unit->rank < 0 ? NULL : windows_attach(&survey, replay);
-	g_autofree void *threads = plan->settings->depth == STUDY_MATCHING ? NULL : threads_attach(&survey, replay);
-	g_autofree void *steps = steps_attach(&survey, replay);
+	G_GNUC_UNUSED g_autofree void *windows = unit->rank < 0 ? NULL : windows_attach(&survey, replay);
+	G_GNUC_UNUSED g_autofree void *threads =
+		plan->settings->depth == STUDY_MATCHING ? NULL : threads_attach(&survey, replay);
+	G_GNUC_UNUSED g_autofree void *steps = steps_attach(&survey, replay);
 
 	for (const enum tracerun_event_type *type = halves_event_types; *type && unit->rank >= 0; type++)
 		tracerun_on(replay, *type, on_event, &survey);

@@ -8,6 +8,7 @@ enum { STEPS_AT_ONCE = 1 << 14 };
 
 struct limit {
 	uint64_t key;
+	uint64_t count; /* of those with this key that it stands for */
 	uint64_t gains[STUDY_SCENARIOS];
 };
 
@@ -76,11 +77,19 @@ static void runner_advance(struct runner *runner, const struct timeline *timelin
 static void limit_read(struct share *share, struct lane *lane, const uint8_t *letter)
 {
 	struct runner *runner = runner_of(share->plan, lane);
-	struct limit limit = {.key = take(&letter)};
-	size_t at = runner->heap_size++;
+	struct limit limit = {.key = take(&letter), .count = 1};
 
 	for (unsigned j = 0; j < STUDY_SCENARIOS; j++)
 		limit.gains[j] = take(&letter);
+	if (runner->heap_size && runner->heap->key == limit.key) {
+		for (unsigned j = 0; j < STUDY_SCENARIOS; j++)
+			runner->heap->gains[j] = MIN(runner->heap->gains[j], limit.gains[j]);
+		runner->heap->count++;
+		return;
+	}
+
+	size_t at = runner->heap_size++;
+
 	if (at == runner->heap_room)
 		runner->heap = g_renew(struct limit, runner->heap, runner->heap_room = 2 * at + 4);
 	for (; at && limit.key < runner->heap[(at - 1) / 2].key; at = (at - 1) / 2)
@@ -147,8 +156,9 @@ static void lane_run(struct share *share, struct lane *lane)
 			if (!runner->heap_size || runner->heap->key != runner->key)
 				return;
 			runner_advance(runner, &lane->timeline, runner->key / 2);
+			for (uint64_t i = 0; i < runner->heap->count; i++)
+				series_next(&lane->constraints, &runner->key_offset, &runner->key);
 			limit_apply(runner);
-			series_next(&lane->constraints, &runner->key_offset, &runner->key);
 		} else if (next_ns == UINT64_MAX) {
 			g_clear_pointer(&runner->heap, g_free);
 			return;
@@ -163,4 +173,4 @@ static void lane_run(struct share *share, struct lane *lane)
 	lane_wake(share, lane);
 }
 
-const struct phase what_if_phase = {.start_lane = lane_wake, .read = limit_read, .resume = lane_run};
+const struct phase what_if_phase = {.start_lane = lane_wake, .read = limit_read, .resume = lane_run, .fans_out = true};

@@ -1,48 +1,7 @@
-#include "format/read/halves.h"
-
-#include <glib.h>
+#include "format/read/operations.h"
 
 /* Failed polls are a loop that waits if there are this many, at most this far apart on average. */
 enum { LOOP_POLLS_MIN = 3, LOOP_PERIOD_MAX_NS = 20000000 };
-
-struct operation {
-	struct half half;
-	GList link;	  /* in the queue of its kind */
-	uint64_t request; /* 0 if it blocks */
-	bool is_done;
-};
-
-struct awaited {
-	uint64_t first, count;
-	bool any;
-};
-
-struct caller {
-	struct mpi_call call;
-	bool is_inside;
-	struct operation *blocking[HALF_WINDOW + 1];
-	uint64_t last_request; /* when the call began */
-	GArray *awaited;       /* by this call, or by the polls since the last */
-	struct mpi_call poll;  /* the first of those */
-	uint64_t polls;
-	struct half probe; /* what they probe for, if it has a start */
-};
-
-struct rank {
-	GQueue queues[3];     /* sends, receives with probes, and collectives, as they were started */
-	unsigned held;	      /* done, but behind one that may take the same message */
-	GHashTable *requests; /* number to operation */
-	GHashTable *serials;  /* scope to the number of its collective operations */
-	uint64_t last_request, intact_until;
-	struct caller callers[];
-};
-
-struct halves {
-	const struct tracerun_trace *trace;
-	half_handler *handler;
-	void *data;
-	struct rank *ranks[]; /* by process */
-};
 
 #define T(name) TRACERUN_EVENT_mpi_##name
 const enum tracerun_event_type halves_event_types[] = {TRACERUN_EVENT_enter,  TRACERUN_EVENT_leave,
@@ -61,28 +20,36 @@ const enum tracerun_event_type halves_event_types[] = {TRACERUN_EVENT_enter,  TR
 
 struct halves *halves_new(const struct tracerun_trace *trace, half_handler *handler, void *data)
 {
-	struct halves *halves = g_malloc0(sizeof(*halves) + tracerun_header(trace)->processes * sizeof(struct rank *));
+	struct halves halves = {
+		.trace = trace, .handler = handler, .data = data, .ranks = g_hash_table_new(NULL, NULL)};
 
-	*halves = (struct halves){trace, handler, data};
-	return halves;
+	return g_memdup2(&halves, sizeof(halves));
+}
+
+static struct rank *rank_new(const struct tracerun_process *process)
+{
+	struct rank *rank = g_malloc0(sizeof(*rank) + process->thread_count * sizeof(struct caller));
+
+	rank->requests = g_hash_table_new(NULL, NULL);
+	rank->serials = g_hash_table_new(NULL, NULL);
+	rank->intact_until = UINT64_MAX;
+	for (uint32_t i = process->gap_count; i--;)
+		if (process->gaps[i].mpi)
+			rank->intact_until = process->gaps[i].begin_ns;
+	for (uint32_t i = 0; i < process->thread_count; i++)
+		rank->callers[i].awaited = g_array_new(false, false, sizeof(struct awaited));
+	return rank;
 }
 
 static struct rank *rank_of(struct halves *halves, const struct tracerun_process *process)
 {
-	struct rank **rank = &halves->ranks[process->index];
-
-	if (!*rank) {
-		*rank = g_malloc0(sizeof(**rank) + process->thread_count * sizeof(struct caller));
-		(*rank)->requests = g_hash_table_new(NULL, NULL);
-		(*rank)->serials = g_hash_table_new(NULL, NULL);
-		(*rank)->intact_until = UINT64_MAX;
-		for (uint32_t i = process->gap_count; i--;)
-			if (process->gaps[i].mpi)
-				(*rank)->intact_until = process->gaps[i].begin_ns;
-		for (uint32_t i = 0; i < process->thread_count; i++)
-			(*rank)->callers[i].awaited = g_array_new(false, false, sizeof(struct awaited));
+	if (process != halves->latest_process) {
+		halves->latest_process = process;
+		halves->latest = g_hash_table_lookup(halves->ranks, process);
+		if (!halves->latest)
+			g_hash_table_insert(halves->ranks, (void *)process, halves->latest = rank_new(process));
 	}
-	return *rank;
+	return halves->latest;
 }
 
 static struct caller *caller_of(struct rank *rank, const struct tracerun_thread *thread)
@@ -100,123 +67,6 @@ const struct mpi_call *halves_call(struct halves *halves, const struct tracerun_
 uint64_t halves_intact_until(struct halves *halves, const struct tracerun_process *process)
 {
 	return rank_of(halves, process)->intact_until;
-}
-
-static GQueue *queue_of(struct rank *rank, enum half_kind kind)
-{
-	return &rank->queues[(kind >= HALF_RECEIVE) + (kind >= HALF_COLLECTIVE)];
-}
-
-static bool is_held_back(const struct operation *operation)
-{
-	const struct half *half = &operation->half;
-
-	for (const GList *link = operation->link.prev; link && half->kind < HALF_COLLECTIVE; link = link->prev) {
-		const struct half *earlier = link->data;
-
-		if ((earlier->peer == half->peer || earlier->peer == TRACERUN_MPI_ANY) &&
-		    (earlier->tag == half->tag || earlier->tag == TRACERUN_MPI_ANY) && earlier->scope == half->scope)
-			return true;
-	}
-	return false;
-}
-
-static void operation_remove(struct rank *rank, struct operation *operation)
-{
-	g_queue_unlink(queue_of(rank, operation->half.kind), &operation->link);
-	g_free(operation);
-}
-
-static void held_release(struct halves *halves, struct rank *rank, GList *link)
-{
-	while (link && rank->held) {
-		struct operation *operation = link->data;
-
-		link = link->next;
-		if (operation->is_done && !is_held_back(operation)) {
-			rank->held--;
-			halves->handler(&operation->half, halves->data);
-			operation_remove(rank, operation);
-		}
-	}
-}
-
-/* One event, and whose it is. */
-struct feeding {
-	struct halves *halves;
-	struct rank *rank;
-	struct caller *caller;
-	const struct tracerun_event *event;
-};
-
-static struct mpi_call call_now(const struct feeding *at)
-{
-	uint64_t now = at->event->time_ns;
-
-	return at->caller->is_inside ? at->caller->call : (struct mpi_call){at->event->thread->id, 0, 0, now, 0, now};
-}
-
-/* The operation is the caller's to end. */
-static struct operation *operation_take(const struct feeding *at, enum half_kind kind, uint64_t request)
-{
-	void *operation = NULL;
-
-	if (!request)
-		return g_steal_pointer(&at->caller->blocking[kind]);
-	g_hash_table_steal_extended(at->rank->requests, GSIZE_TO_POINTER(request), NULL, &operation);
-	return operation;
-}
-
-static void operation_drop(const struct feeding *at, struct operation *operation)
-{
-	if (!operation)
-		return;
-
-	GList *next = operation->link.next;
-
-	operation_remove(at->rank, operation);
-	held_release(at->halves, at->rank, next);
-}
-
-static void operation_end(const struct feeding *at, struct operation *operation, bool is_seen)
-{
-	if (!operation)
-		return;
-	if (is_seen) {
-		operation->half.end = call_now(at);
-		operation->half.end.end_ns = at->event->time_ns;
-	}
-	if (is_held_back(operation)) {
-		operation->is_done = true;
-		at->rank->held++;
-		return;
-	}
-	at->halves->handler(&operation->half, at->halves->data);
-	operation_drop(at, operation);
-}
-
-static struct operation *operation_start(const struct feeding *at, enum half_kind kind, int64_t peer, int64_t tag,
-					 uint64_t scope, uint64_t request)
-{
-	struct operation *operation = g_new(struct operation, 1);
-
-	*operation = (struct operation){.half = {.kind = kind,
-						 .rank = at->event->thread->process->rank,
-						 .peer = (int32_t)peer,
-						 .scope = scope,
-						 .tag = tag,
-						 .start = call_now(at)},
-					.link.data = operation,
-					.request = request};
-	if (!request || request <= at->rank->last_request) /* its predecessor's end was lost */
-		operation_end(at, operation_take(at, kind, request), false);
-	g_queue_push_tail_link(queue_of(at->rank, kind), &operation->link);
-	if (request)
-		g_hash_table_insert(at->rank->requests, GSIZE_TO_POINTER(request), operation);
-	else
-		at->caller->blocking[kind] = operation;
-	at->rank->last_request = MAX(at->rank->last_request, request);
-	return operation;
 }
 
 /* mpi_recv, mpi_recv_complete and mpi_probe begin with the same fields. */
@@ -423,62 +273,4 @@ void halves_feed(struct halves *halves, const struct tracerun_event *event)
 	struct rank *rank = rank_of(halves, event->thread->process);
 
 	event_apply(&(struct feeding){halves, rank, caller_of(rank, event->thread), event});
-}
-
-static void blocker_find(const struct caller *caller, struct operation *operation)
-{
-	if (caller->blocking[operation->half.kind] == operation)
-		operation->half.end = operation->half.start;
-	for (guint i = 0; i < caller->awaited->len && operation->request; i++) {
-		const struct awaited *awaited = &g_array_index(caller->awaited, struct awaited, i);
-
-		if (operation->request - awaited->first < awaited->count) {
-			operation->half.end = caller->is_inside ? caller->call : caller->poll;
-			operation->half.is_optional = awaited->any;
-		}
-	}
-}
-
-static void rank_flush(struct halves *halves, const struct tracerun_process *process, half_handler *handler)
-{
-	struct rank *rank = halves->ranks[process->index];
-
-	if (!rank)
-		return;
-	for (unsigned i = 0; i < G_N_ELEMENTS(rank->queues); i++) {
-		for (struct operation *operation; (operation = g_queue_peek_head(&rank->queues[i]));) {
-			operation->half.is_open = !operation->is_done;
-			for (uint32_t j = 0; j < process->thread_count && !operation->is_done; j++)
-				blocker_find(&rank->callers[j], operation);
-			if (handler)
-				handler(&operation->half, halves->data);
-			operation_remove(rank, operation);
-		}
-	}
-	for (uint32_t i = 0; i < process->thread_count; i++) {
-		if (handler && rank->callers[i].probe.start.thread)
-			handler(&rank->callers[i].probe, halves->data);
-		g_array_unref(rank->callers[i].awaited);
-	}
-	g_hash_table_unref(rank->requests);
-	g_hash_table_unref(rank->serials);
-	g_clear_pointer(&halves->ranks[process->index], g_free);
-}
-
-void halves_flush(struct halves *halves, const struct tracerun_process *process)
-{
-	if (process)
-		rank_flush(halves, process, halves->handler);
-	else
-		for (uint32_t i = 0; (process = tracerun_process(halves->trace, i)); i++)
-			rank_flush(halves, process, halves->handler);
-}
-
-void halves_free(struct halves *halves)
-{
-	const struct tracerun_process *process;
-
-	for (uint32_t i = 0; (process = tracerun_process(halves->trace, i)); i++)
-		rank_flush(halves, process, NULL);
-	g_free(halves);
 }

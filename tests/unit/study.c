@@ -230,14 +230,73 @@ static void estimates_are_what_removing_the_work_saves(void **state)
 	}
 }
 
+static uint64_t field_pick(GRand *random, enum tracerun_field_kind kind, const struct job_rank *rank, uint32_t window,
+			   uint32_t group)
+{
+	static const int ranges[] = {
+		[TRACERUN_FIELD_OPERATION] = TRACERUN_MPI_WIN_WAIT + 2, [TRACERUN_FIELD_SERIAL] = 8};
+
+	if (!g_rand_int_range(random, 0, 100))
+		return scramble_number(random);
+	switch (kind) {
+	case TRACERUN_FIELD_COMMUNICATOR:
+		return rank->world;
+	case TRACERUN_FIELD_WINDOW:
+		return window;
+	case TRACERUN_FIELD_GROUP:
+		return group;
+	case TRACERUN_FIELD_RANK:
+	case TRACERUN_FIELD_TAG:
+		return g_rand_int_range(random, -1, 3);
+	default:
+		return g_rand_int_range(random, 0, kind < G_N_ELEMENTS(ranges) && ranges[kind] ? ranges[kind] : 3);
+	}
+}
+
+/* MPI events in any order, with fields that often fit each other. */
+static void babble(struct generator *generator, GRand *random, uint32_t number)
+{
+	static const char *const calls[] = {"MPI_Init", "MPI_Finalize", "MPI_Test", "MPI_Put", "MPI_Wait", "MPI_Send"};
+	struct job_rank rank = job_rank(generator, number, 3, number);
+	uint32_t window = generate_id(generator), group = generate_id(generator);
+
+	WRITE_DEFINITION(generator_definitions(generator), 0, window, window, 2, rank.world);
+	WRITE_DEFINITION(generator_definitions(generator), 0, group, .id = group, .members = "0:3:1");
+	for (uint64_t time = 1; time < 20000; time += g_rand_int_range(random, 0, 10)) {
+		unsigned type =
+			g_rand_int_range(random, TRACERUN_EVENT_mpi_send - 12, TRACERUN_EVENT_mpi_rma_flush + 1);
+		union tracerun_fields as = {0};
+		enum tracerun_field_kind kind;
+
+		for (unsigned i = 0; tracerun_field(type, i, &kind); i++)
+			as.values[i] = field_pick(random, kind, &rank, window, group);
+		switch (type) {
+#define EVENT(id, name, fields)                                                                                        \
+	case id:                                                                                                       \
+		encode_event_##name(stream_writer_reserve(rank.thread, time, 0), time, &as.name);                      \
+		break;
+#include <tracerun/events.def>
+#undef EVENT
+		default:
+			if (type % 2)
+				job_enter(&rank, calls[g_rand_int_range(random, 0, G_N_ELEMENTS(calls))], time);
+			else
+				job_leave(&rank, time);
+		}
+	}
+}
+
 static void random_events_do_no_harm(void **state)
 {
 	(void)state;
-	for (uint32_t seed = 0; seed < 10; seed++) {
+	for (uint32_t seed = 0; seed < SEEDS; seed++) {
 		g_autoptr(generator_t) generator = generator_new();
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 
-		g_array_unref(scramble_trace(generator, random, 8, 3000));
+		if (seed % 4 == 0)
+			g_array_unref(scramble_trace(generator, random, 8, 3000));
+		for (uint32_t rank = 0; rank < 3 && seed % 4; rank++)
+			babble(generator, random, rank);
 		assert_division_does_not_matter(generator);
 	}
 }

@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# Wait states, the critical path, root causes and MPI's hangs, on real programs. Work is sleeping, so that a loaded
+# machine only makes it longer.
+
+# shellcheck source=tests/mpi.bash
+source "$BATS_TEST_DIRNAME/mpi.bash"
+
+MS=1000000
+
+# reported FILTER [OPTION...]
+reported() {
+	local options=("${@:2}")
+	((${#options[@]})) || options=(--path --waits --mpi --hangs)
+	tracereport --json "${options[@]}" out.trace 2>/dev/null | jq -c "$1"
+}
+
+sentences() {
+	tracereport --json "$@" out.trace 2>/dev/null | jq -r '.findings[].text'
+}
+
+costs_add_up() {
+	same "$(reported '([.wait_states[].wait_ns] | add) - ([.root_causes[].cost_ns] | add) | fabs < 1000')" true
+}
+
+every_pattern() {
+	use "$1"
+	COMPILER=$MPICC compile waits/late.c
+	trace 2 ./late
+	same "$(reported "[.wait_states[] | select(.rank == 1 and .wait_ns > 100 * $MS) | .pattern + \" \" + .call]
+		| $(printf '["%s"] - .' "$(printf '%s","' 'late_sender MPI_'{Recv,Probe,Test,Sendrecv} \
+		'late_receiver MPI_Ssend' 'wait_at_nxn MPI_'{Allreduce,Wait} 'late_broadcast MPI_Bcast' \
+		'early_reduce MPI_Reduce' 'early_scan MPI_Scan' 'wait_at_fence MPI_Win_fence')early_wait MPI_Win_wait")")" '[]'
+	costs_add_up
+	same "$(reported '.root_causes[0] | [.rank, .kind, .stack[0].function, [.chain[:2][].pattern]]')" \
+		'[0,"lock_held","compact_cache",["lock_contention","late_sender"]]'
+	[[ $(sentences | head -1) == 'Rank 1 waited '*' in MPI_Sendrecv at '*'because rank 0 waited for cache_lock '*'held it in compact_cache (late.c:'* ]]
+	same "$(reported '.mpi | [.ranks, .messages, .bytes, .unmatched, [.matrix[] | [.sender, .receiver, .messages]]]')" \
+		'[2,5,20,0,[[0,1,4],[1,0,1]]]'
+	same "$(reported '[.mpi.sizes[] | [.min_bytes, .max_bytes, .messages]]' --mpi)" '[[4,7,5]]'
+	same "$(reported '[.wait_states[].rank] | unique' --waits --rank 1)" '[1]'
+	same "$(launch 3 tracereport --json out.trace)" "$(tracereport --json out.trace)"
+}
+
+@test "each pattern is found in Open MPI, whose mpirun gives the same report" { every_pattern openmpi; }
+@test "each pattern is found in MPICH, whose mpirun gives the same report" { every_pattern mpich; }
+
+@test "the critical path follows conditions, semaphores, barriers, children and joins" {
+	compile waits/relay.c
+	record ./relay
+	same "$(reported "[.critical_path.threads[] | select(.time_ns > 200 * $MS) | .name] | sort")" \
+		'[null,"consumer","forker","producer","taker"]'
+	same "$(reported "[.wait_states[] | select(.wait_ns > 200 * $MS) | .pattern] | unique")" \
+		'["child_wait","condition_wait","semaphore_wait","thread_barrier"]'
+	costs_add_up
+}
+
+@test "idle workers are no finding" {
+	compile waits/relay.c
+	record ./relay pool
+	same "$(reported "[.root_causes[], .wait_states[] | select((.cost_ns // .wait_ns) > 1000 * $MS)]")" '[]'
+}
+
+slow_team() {
+	need "$1"
+	COMPILER=$1 compile ../bench/uneven.c -fopenmp
+	record ./uneven team
+	same "$(reported "[.wait_states[] | select(.pattern == \"omp_barrier\").wait_ns] | add > 150 * $MS")" true
+	same "$(reported ".critical_path.length_ns >= 700 * $MS")" true
+	costs_add_up
+}
+
+@test "a slow member delays its team on libgomp" { slow_team gcc; }
+@test "a slow member delays its team on libomp" { slow_team clang; }
+
+# hung HOW TEXT: lets late.c hang until the report says TEXT, kills it, and prints the findings.
+hung() {
+	local launcher
+	rm -rf out.trace
+	launch 2 tracerun -q -o out.trace ./late "$1" >pids 2>/dev/null &
+	launcher=$!
+	until [[ $(wc -l <pids) == 2 && $(sentences --hangs) == *"$2"* ]]; do
+		kill -0 "$launcher"
+		sleep 0.2
+	done
+	xargs kill -KILL <pids || true
+	wait "$launcher" || true
+	sentences --hangs
+}
+
+@test "MPI deadlocks and mismatched collectives are named after a kill" {
+	use openmpi
+	COMPILER=$MPICC compile waits/late.c
+	contains "$(hung receives Deadlock)" 'for a message from rank 1 with tag 0'
+	same "$(reported '[.deadlocks[].threads[].rank] | sort')" '[0,1]'
+	contains "$(hung sends Deadlock)" 'for rank 0 to receive a message with tag 0'
+	contains "$(hung barrier Deadlock)" 'for rank 1 to call barrier'
+	contains "$(hung finalize Deadlock)" 'for rank 1 to call MPI_Finalize'
+	contains "$(hung roots Mismatched)" 'rank 0 called MPI_Bcast with root 1'
+}
+
+@test "a message that nobody receives is unmatched" {
+	use openmpi
+	COMPILER=$MPICC compile waits/late.c
+	trace 2 ./late stray
+	same "$(reported '.mpi | [.unmatched, (.unmatched_messages[] | .sender, .receiver, .tag, .missing)]')" \
+		'[1,0,1,7,"receive"]'
+}
+
+@test "planted delays are found among many ranks, by threads and by processes alike" {
+	use openmpi
+	mv "$(TMPDIR=. "$BUILD/tools/many_ranks" 200 30 | jq -r .path)" out.trace
+	ulimit -n 128
+	same "$(reported '[.root_causes[:2][] | [.rank, .stack[0].function]]')" '[[66,"swap_halos"],[133,"sum_up"]]'
+	same "$(launch 3 tracereport --json out.trace)" "$(taskset -c "$(awk '{ print $39 }' /proc/self/stat)" tracereport --json out.trace)"
+}
+
+@test "without its MPI library, the first process reports alone" {
+	compile waits/relay.c
+	record ./relay pool
+	export PMI_SIZE=2 TRACERUN_MPI_LIBRARY=./missing.so
+	PMI_RANK=0 run --separate-stderr -0 tracereport --path
+	contains "$output" 'Critical path'
+	# shellcheck disable=SC2154 # run sets it
+	contains "$stderr" 'one process does all the work'
+	PMI_RANK=1 run -0 tracereport --path
+	same "$output" ''
+}
+
+@test "docs/slow-rank.md finds the slow rank" {
+	use openmpi
+	ln -s "$ROOT/docs" docs
+	sed -n 's/^\$ //p' docs/slow-rank.md | sed -E 's/^mpi(cc|run)/&.openmpi/' >commands
+	bash -e commands </dev/null >printed
+	contains "$(tr -s '\n ' ' ' <printed)" "$(grep -o 'rank 0 was busy with.*' <(tr -s '\n ' ' ' <docs/slow-rank.md) | cut -d' ' -f1-13)"
+}
