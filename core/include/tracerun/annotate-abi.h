@@ -74,7 +74,12 @@ struct tracerun_tracer_ {
 /* The tracer's one export. Null if it is not recording, or does not know that version. */
 typedef const struct tracerun_tracer_ *tracerun_attach_function_(uint32_t version);
 
-#define TRACERUN_INLINE_ static inline __attribute__((always_inline, unused))
+#ifdef __cplusplus
+#define TRACERUN_INLINE_ static inline __attribute__((always_inline, unused, no_instrument_function))
+#else
+/* C does not let an inline function of the program's call a static one. */
+#define TRACERUN_INLINE_ extern inline __attribute__((gnu_inline, always_inline, no_instrument_function))
+#endif
 
 #ifdef TRACERUN_DISABLE
 /* Never defined: the compiler checks the arguments, and then drops the code. */

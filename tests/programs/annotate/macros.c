@@ -121,6 +121,13 @@ static void masks(void)
 	printf("%d\n", evaluated);
 }
 
+inline void flush(const char *name)
+{
+	TRACERUN_FLUSH(name);
+	TRACERUN_ZONE(0, "in an inline function", "n", 1);
+}
+extern void flush(const char *name);
+
 static void pauses(void)
 {
 	tracerun_zone before = TRACERUN_BEGIN(RENDER, "before");
@@ -135,7 +142,7 @@ static void pauses(void)
 	free(keep(malloc(12345)));
 	TRACERUN_SET_MASK("all");
 	free(keep(malloc(54321)));
-	TRACERUN_FLUSH("flushed");
+	flush("flushed");
 }
 
 static void forks(void)
