@@ -1,4 +1,4 @@
-/* Start-up: the first wrapper to be called gets here, or else the constructor does. */
+/* Start-up: finds the spool, or makes one. */
 #include "core/record/image.h"
 
 #include "core/record/create.h"
@@ -13,27 +13,6 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-
-static bool is_constructed;
-
-static __attribute__((constructor)) void constructor(void)
-{
-	is_constructed = true;
-	capturing(CAPTURE_LIFE);
-}
-
-/* A sanitizer allocates while it sets itself up, and until it has, its stand-ins for libc's functions crash. */
-bool preload_must_wait(void)
-{
-	static bool is_resolved, has_sanitizer;
-
-	if (!is_resolved) {
-		real_resolve_all();
-		has_sanitizer = sanitizer_is_loaded();
-		is_resolved = true;
-	}
-	return has_sanitizer && !is_constructed;
-}
 
 static void path_make_absolute(char out[PATH_MAX], const char *path)
 {

@@ -1,27 +1,49 @@
-/* What a process has that bypasses the wrappers, or cannot live with them. */
+/* What a process has that bypasses the wrappers or cannot live with them, and so when recording can start. */
 #include "core/record/image.h"
 
 #include "preload/heap.h"
 
 #include <dlfcn.h>
 
+static bool is_constructed, was_put_off;
+
 /* Whether something ahead of us, which can only be the executable or another preloaded library, defines it. */
 static bool is_overridden(const char *name)
 {
 	void *first = dlsym(RTLD_DEFAULT, name);
 	const ElfW(Sym) *symbol = NULL;
-	struct module *module = first ? module_at((uintptr_t)first) : NULL;
 	Dl_info where;
 
-	if (!module || module->is_ours)
-		return false;
 	/* An executable that takes a function's address has an undefined symbol with a value. */
-	return dladdr1(first, &where, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx != SHN_UNDEF;
+	return first && dladdr1(first, &where, (void **)&symbol, RTLD_DL_SYMENT) && where.dli_fbase != &own_header &&
+	       symbol && symbol->st_shndx != SHN_UNDEF;
 }
 
-bool sanitizer_is_loaded(void)
+static bool sanitizer_is_loaded(void)
 {
 	return dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size");
+}
+
+/*
+ * Until our constructor, the first call may come from inside something that is setting itself up. An allocator in the
+ * executable would then deadlock on what a failed lookup allocates, and a sanitizer's stand-ins for libc would crash.
+ */
+bool preload_must_wait(void)
+{
+	static bool is_resolved;
+
+	if (!is_constructed && (was_put_off || (was_put_off = is_overridden("malloc"))))
+		return true;
+	if (!is_resolved)
+		real_resolve_all();
+	is_resolved = true;
+	return !is_constructed && (was_put_off = sanitizer_is_loaded());
+}
+
+static __attribute__((constructor)) void constructor(void)
+{
+	is_constructed = true;
+	capturing(CAPTURE_LIFE);
 }
 
 /* An allocator that has both serves operator new by itself. */
@@ -44,6 +66,9 @@ uint32_t preload_survey(uint32_t capture)
 	if (sanitizer_is_loaded()) {
 		warning_define("it was not traced: its sanitizer runtime replaces the same functions");
 		left_out = UINT32_MAX;
+	} else if (was_put_off) {
+		warning_define("it has a malloc of its own, which bypasses the tracer: those allocations are missing, "
+			       "and so is what its libraries' constructors did");
 	} else if (capture & CAPTURE_ALLOC) {
 		if (is_overridden("malloc"))
 			warning_define(

@@ -8,7 +8,6 @@
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 extern HIDDEN struct real_function __start_tracerun_real[], __stop_tracerun_real[];
-extern HIDDEN ElfW(Ehdr) __ehdr_start;
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 void *real_resolve(struct real_function *function)
@@ -31,7 +30,7 @@ void lookup_error_drop(void)
 
 static void *dynamic_table(ElfW(Sxword) tag)
 {
-	uintptr_t base = (uintptr_t)&__ehdr_start;
+	uintptr_t base = (uintptr_t)&own_header;
 	const ElfW(Dyn) *entry = _DYNAMIC;
 
 	while (entry->d_tag != tag)
@@ -39,12 +38,25 @@ static void *dynamic_table(ElfW(Sxword) tag)
 	return (void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < base ? base : 0)); /* not all loaders relocate it */
 }
 
-static bool has_nothing_to_wrap(const char *name)
+static uint32_t elf_hash(const char *name)
 {
-	for (const struct real_function *function = __start_tracerun_real; function < __stop_tracerun_real; function++)
-		if (!function->address && strcmp(function->name, name) == 0)
-			return true;
-	return false;
+	uint32_t hash = 0;
+
+	for (; *name; name++) {
+		hash = (hash << 4) + (unsigned char)*name;
+		hash = (hash ^ (hash >> 24 & 0xf0)) & 0xfffffff;
+	}
+	return hash;
+}
+
+static void symbol_withdraw(ElfW(Sym) *symbols, const char *name)
+{
+	const char *names = dynamic_table(DT_STRTAB);
+	const uint32_t *table = dynamic_table(DT_HASH), *buckets = table + 2, *chains = buckets + table[0];
+
+	for (uint32_t at = buckets[elf_hash(name) % table[0]]; at; at = chains[at])
+		if (strcmp(names + symbols[at].st_name, name) == 0)
+			symbols[at].st_value = 0;
 }
 
 /*
@@ -55,15 +67,14 @@ static bool has_nothing_to_wrap(const char *name)
 static void wrappers_withdraw(void)
 {
 	ElfW(Sym) *symbols = dynamic_table(DT_SYMTAB);
-	const char *names = dynamic_table(DT_STRTAB);
 	uint32_t count = ((const uint32_t *)dynamic_table(DT_HASH))[1];
 	uintptr_t start = (uintptr_t)symbols & -(uintptr_t)getpagesize(), size = (uintptr_t)(symbols + count) - start;
 
 	if (syscall(SYS_mprotect, start, size, PROT_READ | PROT_WRITE) < 0)
 		return;
-	for (ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++)
-		if (symbol->st_value && has_nothing_to_wrap(names + symbol->st_name))
-			symbol->st_value = 0;
+	for (const struct real_function *function = __start_tracerun_real; function < __stop_tracerun_real; function++)
+		if (!function->address)
+			symbol_withdraw(symbols, function->name);
 	syscall(SYS_mprotect, start, size, PROT_READ);
 }
 

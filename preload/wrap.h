@@ -8,6 +8,9 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
+extern HIDDEN ElfW(Ehdr)
+own_header __asm__("__ehdr_start");
+
 struct real_function {
 	void *address;
 	const char *name, *version;
@@ -74,7 +77,7 @@ struct real_function {
 #endif
 
 /* Runs when the variable goes out of scope, also by cancellation or an exception. */
-#define ON_LEAVING(function) __attribute__((cleanup(function)))
+#define ON_LEAVING(function) __attribute__((cleanup(function), unused))
 
 void *real_resolve(struct real_function *function);
 /* Use it in place of dlerror, which translates its text under a lock that the first malloc's caller may hold. */

@@ -139,6 +139,7 @@ hazards() {
 @test "glibc's allocator at its edges, and other allocators" {
 	hazards allocator_edge_cases aligned_new replaced_new
 	hazard own_malloc_takes_mutex "a malloc of its own"
+	hazard own_malloc_starts_first "a malloc of its own"
 	hazard linked_jemalloc "uses jemalloc"
 	hazard linked_tcmalloc "uses tcmalloc"
 }

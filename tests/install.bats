@@ -53,15 +53,26 @@ main_job() {
 	contains "$(ldd version)" "libtracerun.so.0 => $work/prefix/"
 }
 
-@test "from the tarball, with clang and the user's flags" {
+# example N: the architecture page's Nth piece of C.
+example() {
+	awk -v wanted="$1" '/^```/ { is_inside = /c$/ && ++seen == wanted; next } is_inside' "$ROOT/docs/architecture.md"
+}
+
+@test "from the tarball, with clang, the user's flags, and the manual's new event, wrapper and analysis" {
 	need clang
 	built dist
 	as_user tar -xzf - <"$BUILD/tracerun-$(sed -n 's/^VERSION := //p' "$ROOT/Makefile").tar.gz"
-	as_user make -s -C tracerun-* install CC=clang CFLAGS='-O0 -g -grecord-gcc-switches -fstack-protector-all' \
+	tree=$(echo tracerun-*)
+	example 1 >>"$tree/format/include/tracerun/events.def"
+	example 2 >"$tree/preload/file_sync.c"
+	example 3 >"$tree/core/analysis/file_syncs.c"
+	as_user make -s -C "$tree" install CC=clang CFLAGS='-O0 -g -grecord-gcc-switches -fstack-protector-all' \
 		WERROR=-Werror PREFIX="$work/prefix" >/dev/null
-	rm -r tracerun-*
+	rm -r "$tree"
 	grep -qa 'clang.*-fstack-protector-all' prefix/bin/tracedump
 	main_job "$work/prefix"
+	prefix/bin/tracerun -q -o sync.trace sync cache prefix
+	same "$(prefix/bin/tracereport --json sync.trace | jq '[.syncs[].calls] | add')" 2
 }
 
 @test "from a clone, saying which optional parts it leaves out" {

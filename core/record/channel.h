@@ -45,4 +45,3 @@ ALWAYS_INLINE void channel_publish(struct channel *channel)
 enum loss_cause channel_make_room(struct channel *channel, uint64_t time, size_t text_size);
 /* Hands the open block to the collector. */
 void channel_seal(struct channel *channel, bool last);
-#define channel_commit(channel, fields, times) ((void)(fields), (void)(times), channel_publish(channel))

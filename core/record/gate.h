@@ -73,7 +73,7 @@ struct quiet {
 
 struct quiet quiet_begin(void);
 void quiet_end(const struct quiet *quiet);
-#define QUIET_SECTION __attribute__((cleanup(quiet_end))) const struct quiet quiet_section = quiet_begin()
+#define QUIET_SECTION __attribute__((cleanup(quiet_end), unused)) const struct quiet quiet_section = quiet_begin()
 
 /*
  * The one lock in the recorder, for what happens once per module or return address. Take it in a quiet section.

@@ -15,6 +15,5 @@ void image_start(void);
 bool preload_must_wait(void);
 /* Returns a spool's descriptor or -1. */
 int preload_start(void);
-bool sanitizer_is_loaded(void);
 /* Warns of what bypasses the wrappers, and returns the capture bits to leave out. */
 uint32_t preload_survey(uint32_t capture);

@@ -43,7 +43,7 @@ static void *mutex_take(void *unused)
 	return unused;
 }
 
-static void mutex_hand_over(void)
+SITE static void mutex_hand_over(void)
 {
 	await_waiter(&mutex);
 	pthread_mutex_unlock(&mutex);
