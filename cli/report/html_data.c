@@ -74,10 +74,10 @@ static bool key_is_drawn(const char *key)
 	return g_strv_contains((const char *const[]){"overview", "curve", "segments", NULL}, key);
 }
 
-/* What text leaves out, the page leaves out too, unless it draws it. */
+/* What text leaves out, the page leaves out too, unless it draws it or a row can open to it. */
 static bool column_is_sent(const struct column *column, bool is_drawn)
 {
-	return is_drawn || key_is_drawn(column->key) || column->heading;
+	return is_drawn || key_is_drawn(column->key) || column->heading || column->unit == UNIT_STACK;
 }
 
 const char *page_unit(enum unit unit)

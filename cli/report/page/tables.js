@@ -44,7 +44,8 @@ function rowDetails(layout, row) {
 	const nested = nestedTables(layout, row);
 	const stacks = layout.columns.flatMap((column, index) => {
 		const isShown = column.unit === "stack" && row[index] && !(column.place && nested.length);
-		const heading = column.place || column.callers ? "One such stack" : capitalised(column.heading || "");
+		const words = column.heading || column.key.replace(/_/g, " ");
+		const heading = column.place || column.callers ? "One such stack" : capitalised(words);
 		return isShown ? [() => [element("h4", {}, heading), stackView(Number(row[index]))]] : [];
 	});
 	const tables = nested.map(part => () =>
