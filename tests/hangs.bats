@@ -120,6 +120,14 @@ CYCLES='[.deadlocks[].threads | map([.kind, (.waits_for | sub(" [0-9]+"; "")), .
 		'[[[0,"lock","send_request"],[0,"mpi","receive_answer"],[1,"mpi","main"]]]'
 }
 
+@test "a rank that waits for one that sleeps is blocked, and in no deadlock" {
+	use mpich
+	COMPILER=$MPICC compile locks/mpi_hang.c
+	hang 1 "$MPIRUN" -n 2 ./mpi_hang sleep
+	await says "for a message from rank 0 with tag 0, while rank 0 is running"
+	same "$(hangs .deadlocks)" '[]'
+}
+
 @test "an inversion round five locks is found, though no two threads overlapped" {
 	record "$BATS_FILE_TMPDIR/hang" turns
 	same "$(hangs '.lock_order_inversions | map([(.locks | length), (.orders | map(at) | unique)])')" '[[5,["dine"]]]'

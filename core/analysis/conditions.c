@@ -239,10 +239,10 @@ static bool post_tell(struct report *report, const struct post *post)
 	sync_place_append(report, text, post->family, waiter, (double)waiter_ns / (double)blocked_ns);
 	if (waker)
 		g_string_append_printf(text,
-				       is_barrier ? " For %s of that, the last to arrive came from %s."
-						  : " %s of that was ended by %s.",
-				       human_share((double)waker_ns / (double)blocked_ns).text,
-				       report_place(report, waker));
+				       is_barrier ? " %s was the last to arrive for %s of that time."
+						  : " %s ended %s of that waiting.",
+				       report_place(report, waker),
+				       human_share((double)waker_ns / (double)blocked_ns).text);
 	/* Some of such waiting is by design, so it ranks below as much waiting for a lock. */
 	report_finding(report, report_share(report, blocked_ns) / 4, waiter, "%s", text->str);
 	return true;

@@ -276,11 +276,14 @@ static void wait_tell(struct report *report, const struct tally *tally)
 	if (count == 1)
 		g_string_printf(text, "A thread waited %s for %s", human_time(wait_ns).text, name);
 	else
-		g_string_printf(text, "Threads waited %s for %s, %s times", human_time(wait_ns).text, name,
+		g_string_printf(text, "Threads waited %s in all for %s, %s times", human_time(wait_ns).text, name,
 				human_count(count).text);
 	sync_place_append(report, text, tally->family, waiter, (double)waiter_ns / (double)wait_ns);
 	if (holder && caused_ns >= wait_ns / 10)
-		g_string_append_printf(text, " %s held it for %s of that time.", report_place(report, holder),
+		g_string_append_printf(text, " %s held it for %s of that time.",
+				       report_place(report, holder) == report_place(report, waiter)
+					       ? "Other threads at that place"
+					       : report_place(report, holder),
 				       human_share((double)caused_ns / (double)wait_ns).text);
 	if (handoff_ns > wait_ns / 2)
 		g_string_append_printf(text, " For %s of the time it was free, and the waiter had yet to get a core.",

@@ -8,8 +8,9 @@ enum {
 	ORDERINGS_MAX = 8, /* for one pair of locks */
 	THREADS_ENOUGH = 4,
 	/* Cycles of two are always found. The search for longer ones has a budget of steps, which new edges add to. */
-	CREDIT_AT_FIRST = 1 << 24,
-	CREDIT_PER_EDGE = 64,
+	CREDIT_AT_FIRST = 1 << 22,
+	CREDIT_PER_EDGE = 16,
+	CREDIT_PER_CYCLE = 64,
 	CREDIT_PER_SEARCH = 1 << 16,
 };
 
@@ -19,6 +20,8 @@ struct node {
 	GQueue out, in;
 	uint64_t mark; /* the search in which it was found to lead back to the start */
 	bool is_on_path;
+	bool is_peeled; /* it is on no cycle, if the graph has gained no edge since it was peeled */
+	guint ins_left, outs_left;
 };
 
 struct edge {
@@ -35,6 +38,8 @@ struct order_graph {
 	void *data;
 	int64_t credit, search_credit;
 	uint64_t searches;
+	int64_t edges, spent; /* the latter since it was last peeled */
+	bool is_peeled;
 	bool is_whole;
 	struct order_cycle cycle;
 };
@@ -90,11 +95,14 @@ static struct edge *edge_get(struct order_graph *graph, struct node *from, struc
 	g_queue_push_tail_link(&from->out, &edge->out_link);
 	g_queue_push_tail_link(&to->in, &edge->in_link);
 	graph->credit += CREDIT_PER_EDGE;
+	graph->edges++;
+	graph->is_peeled = false;
 	return edge;
 }
 
-static void edge_free(struct edge *edge)
+static void edge_free(struct order_graph *graph, struct edge *edge)
 {
+	graph->edges--;
 	g_hash_table_remove(edge->from->next, edge->to);
 	g_queue_unlink(&edge->from->out, &edge->out_link);
 	g_queue_unlink(&edge->to->in, &edge->in_link);
@@ -214,8 +222,54 @@ static bool cycle_try(struct order_graph *graph, struct edge *const *edges, unsi
 		return false;
 	for (unsigned i = 0; i < length; i++)
 		graph->cycle.locks[i] = edges[i]->from->lock;
+	graph->search_credit -= CREDIT_PER_CYCLE;
 	graph->listener(&graph->cycle, graph->data);
 	return true;
+}
+
+static void peel_if_end(struct node *node, GPtrArray *peeled)
+{
+	if (!node->is_peeled && (!node->ins_left || !node->outs_left)) {
+		node->is_peeled = true;
+		g_ptr_array_add(peeled, node);
+	}
+}
+
+/* Takes off sources and sinks until none is left. Of a program that keeps to one order, nothing remains. */
+static void graph_peel(struct order_graph *graph)
+{
+	g_autoptr(GPtrArray) peeled = g_ptr_array_new();
+
+	for (guint i = 0; i < graph->nodes->len; i++) {
+		struct node *node = graph->nodes->pdata[i];
+
+		if (!node)
+			continue;
+		node->is_peeled = false;
+		node->ins_left = node->in.length;
+		node->outs_left = node->out.length;
+		peel_if_end(node, peeled);
+	}
+	for (guint i = 0; i < peeled->len; i++) {
+		const struct node *node = peeled->pdata[i];
+
+		for (GList *link = node->out.head; link; link = link->next) {
+			((struct edge *)link->data)->to->ins_left--;
+			peel_if_end(((struct edge *)link->data)->to, peeled);
+		}
+		for (GList *link = node->in.head; link; link = link->next) {
+			((struct edge *)link->data)->from->outs_left--;
+			peel_if_end(((struct edge *)link->data)->from, peeled);
+		}
+	}
+	graph->is_peeled = true;
+	graph->credit -= graph->edges;
+	graph->spent = 0;
+}
+
+static bool is_off_cycles(const struct order_graph *graph, const struct node *node)
+{
+	return !node->in.head || !node->out.head || (graph->is_peeled && node->is_peeled);
 }
 
 static void returners_mark(struct order_graph *graph, struct node *start)
@@ -229,7 +283,7 @@ static void returners_mark(struct order_graph *graph, struct node *start)
 
 			if (graph->search_credit-- <= 0)
 				return;
-			if (from->mark != graph->searches)
+			if (from->mark != graph->searches && !is_off_cycles(graph, from))
 				g_ptr_array_add(found, from);
 			from->mark = graph->searches;
 		}
@@ -261,10 +315,21 @@ static void paths_follow(struct order_graph *graph, struct node *node, struct ed
 	node->is_on_path = false;
 }
 
+/* Returns whether the budget was enough. */
+static bool returners_find(struct order_graph *graph, struct node *start)
+{
+	int64_t allowed = graph->search_credit = CLAMP(graph->credit, 0, CREDIT_PER_SEARCH);
+
+	graph->searches++;
+	returners_mark(graph, start);
+	graph->credit -= allowed - graph->search_credit;
+	graph->spent += allowed - graph->search_credit;
+	return graph->search_credit > 0;
+}
+
 static void cycles_find(struct order_graph *graph, struct node *start)
 {
 	struct edge *edges[ORDER_CYCLE_MAX];
-	int64_t allowed = MIN(graph->credit, CREDIT_PER_SEARCH);
 
 	/* Longer cycles through an inverted pair would only repeat it. */
 	for (GList *link = start->out.head, *next; link; link = next) {
@@ -272,46 +337,59 @@ static void cycles_find(struct order_graph *graph, struct node *start)
 		edges[0] = link->data;
 		edges[1] = edge_find(edges[0]->to, start);
 		if (edges[1] && cycle_try(graph, edges, 2)) {
-			edge_free(edges[0]);
-			edge_free(edges[1]);
+			edge_free(graph, edges[0]);
+			edge_free(graph, edges[1]);
 		}
 	}
-	if (!start->in.head || !start->out.head)
+	if (is_off_cycles(graph, start))
 		return;
-	graph->searches++;
-	graph->search_credit = allowed;
-	returners_mark(graph, start);
+	/* Peeling costs a step for each edge, so it waits until searching has cost as much, or has failed. */
+	if ((!returners_find(graph, start) || graph->spent > graph->edges + graph->nodes->len) && !graph->is_peeled &&
+	    graph->credit > 0) {
+		graph_peel(graph);
+		if (start->is_peeled)
+			return;
+		returners_find(graph, start);
+	}
+	graph->credit -= graph->search_credit;
 	if (start->mark == graph->searches)
 		paths_follow(graph, start, edges, 0);
+	graph->credit += graph->search_credit;
 	graph->is_whole &= graph->search_credit > 0;
-	graph->credit -= allowed - MAX(graph->search_credit, 0);
 }
 
-static void node_free(struct node *node)
+static void edges_free(struct order_graph *graph, GList *link)
 {
-	while (node->out.head)
-		edge_free(node->out.head->data);
-	while (node->in.head)
-		edge_free(node->in.head->data);
+	for (GList *next; link; link = next) {
+		next = link->next;
+		edge_free(graph, link->data);
+	}
+}
+
+static void node_free(struct order_graph *graph, struct node *node)
+{
+	edges_free(graph, node->out.head);
+	edges_free(graph, node->in.head);
 	g_clear_pointer(&node->next, g_hash_table_unref);
 	g_free(node);
 }
 
 void order_graph_retire(struct order_graph *graph, const struct tracerun_object *lock)
 {
-	struct node *node = lock->slot < graph->nodes->len ? g_steal_pointer(&graph->nodes->pdata[lock->slot]) : NULL;
+	struct node *node = lock->slot < graph->nodes->len ? graph->nodes->pdata[lock->slot] : NULL;
 
 	if (!node)
 		return;
 	cycles_find(graph, node);
-	node_free(node);
+	graph->nodes->pdata[lock->slot] = NULL;
+	node_free(graph, node);
 }
 
 void order_graph_free(struct order_graph *graph)
 {
 	for (guint i = 0; i < graph->nodes->len; i++)
 		if (graph->nodes->pdata[i])
-			node_free(graph->nodes->pdata[i]);
+			node_free(graph, graph->nodes->pdata[i]);
 	g_ptr_array_unref(graph->nodes);
 	g_free(graph->doubted_ns);
 	g_free(graph);

@@ -1,6 +1,7 @@
 #include "core/analysis/standstill.h"
 
 #include "core/analysis/open_waits.h"
+#include "core/study/study.h"
 
 enum { HAS_ENDED = 1, CALLS_MPI = 2 };
 
@@ -136,7 +137,7 @@ struct standstill *standstill_follow(struct report *report, struct tracerun_repl
 	tracerun_on_raised(replay, &tracerun_waits, on_wait, standstill);
 	tracerun_on(replay, TRACERUN_EVENT_thread_end, on_thread_end, standstill);
 	tracerun_on(replay, TRACERUN_EVENT_lost, on_lost, standstill);
-	if (header->processes && tracerun_process(report->trace, header->processes - 1)->rank >= 0)
+	if (report->study && report->study->results[RESULT_stuck]->len)
 		tracerun_on(replay, TRACERUN_EVENT_enter, on_enter, standstill);
 	return standstill;
 }

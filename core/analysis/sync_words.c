@@ -9,6 +9,8 @@ static const char makers[] = "(^|::)[a-z]*(mutex|lock|condvar|semaphore)::[a-z]*
 			     "|(mutex|rw_?lock|spin_?lock|_cond|_sem)_?(impl_)?(init|new|create|alloc)[a-z_]*$"
 			     "|^PyThread_allocate_lock$";
 
+enum { ARRAY_PARTS = 4 }; /* a symbol with this many parts from one place is an array, wherever the rest are used */
+
 struct member {
 	uint64_t id;
 	const char *variable; /* the program can name a lock after its first use */
@@ -70,6 +72,19 @@ static bool is_maker(const struct sync_families *families, struct place place)
 	return name && g_regex_match(families->makers, name, 0, NULL);
 }
 
+/* Without line numbers, only its offset tells one of a constructor's locks from the next. */
+static const char *birthplace_text(struct sync_families *families, struct place place)
+{
+	const struct tracerun_site *site = place_site(families->report->trace, place);
+
+	if (!site)
+		return place_text(families->report->places, place);
+
+	g_autofree char *text = frame_text(site, &site->frames[place.frame], false);
+
+	return g_string_chunk_insert_const(families->names, text);
+}
+
 /* The place past the functions that make every lock of a program. */
 static const char *birthplace_of(struct sync_families *families, uint32_t stack)
 {
@@ -85,7 +100,7 @@ static const char *birthplace_of(struct sync_families *families, uint32_t stack)
 		place = place_caller(report->trace, place);
 		place = place.frame ? place : place_of(report->places, place.stack);
 	}
-	text = place_text(report->places, place);
+	text = birthplace_text(families, place);
 	g_hash_table_insert(families->by_stack, GUINT_TO_POINTER(stack), (char *)text);
 	return text;
 }
@@ -132,13 +147,17 @@ static struct sync_family *variable_family(struct sync_families *families, const
 	if (family)
 		return family;
 
-	g_autofree char *array_key =
-		g_strdup_printf("a %s %u %s %s %s", kind, start, symbol, birthplace_of(families, object->stack),
-				place_text(families->report->places, (struct place){object->stack, 0}));
+	g_autofree char *array_key = g_strdup_printf("a %s %u %s", kind, start, symbol);
+	struct place call = {object->origin == TRACERUN_ORIGIN_INIT ? object->stack : 0, 0};
+	g_autofree char *place_key = g_strjoin(" ", array_key, birthplace_of(families, object->stack),
+					       birthplace_text(families, call), NULL);
 
-	family = family_get(families, object, array_key, object->variable);
-	if (family->instances)
+	family = g_hash_table_lookup(families->by_text, array_key)
+			 ?: family_get(families, object, place_key, object->variable);
+	if (family->parts++)
 		family->name = g_string_chunk_insert_const(families->names, symbol);
+	if (family->parts == ARRAY_PARTS)
+		g_hash_table_insert(families->by_text, g_steal_pointer(&array_key), family);
 	g_hash_table_insert(families->by_text, g_steal_pointer(&own_key), family);
 	return family;
 }
@@ -214,7 +233,7 @@ char *sync_object_phrase(struct sync_families *families, const struct tracerun_o
 void sync_place_append(struct report *report, GString *text, const struct sync_family *family, uint32_t stack,
 		       double share)
 {
-	if (stack && report_place(report, stack) != family->name)
+	if (stack && (family->is_variable || report_place(report, stack) != report_place(report, family->first.stack)))
 		g_string_append_printf(text, ", %s %s",
 				       share >= 1    ? "in"
 				       : share > 0.5 ? "mostly in"

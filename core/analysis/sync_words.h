@@ -12,6 +12,7 @@ struct sync_family {
 	bool is_variable; /* else the name is a place */
 	struct tracerun_object first;
 	uint64_t instances;
+	uint32_t parts; /* of its symbol */
 };
 
 /* One for all the analyses of a replay, which frees it. */

@@ -277,11 +277,9 @@ static struct tracerun_options *options_widen(const struct tracerun_options *giv
 	return options;
 }
 
-int tracerun_replay_run(struct tracerun_replay *replay, const struct tracerun_options *given,
-			struct tracerun_error *error)
+static int replay_run(struct tracerun_replay *replay, struct tracerun_options *options, struct tracerun_error *error)
 {
 	enum tracerun_event_type types[TRACERUN_EVENT_LIMIT + 1] = {0};
-	g_autofree struct tracerun_options *options = options_widen(given ?: TRACERUN_OPTIONS());
 	struct tracerun_cursor *cursor;
 
 	if (replay->has_run)
@@ -300,6 +298,7 @@ int tracerun_replay_run(struct tracerun_replay *replay, const struct tracerun_op
 
 	int result = tracerun_cursor_open(&cursor, replay->trace, options, error);
 
+	options->types = NULL;
 	if (result < 0)
 		return result;
 	replay->has_run = true;
@@ -314,4 +313,14 @@ int tracerun_replay_run(struct tracerun_replay *replay, const struct tracerun_op
 	replay->time_ns = end_ns;
 	hooks_call(replay, &replay->finishers);
 	return 0;
+}
+
+int tracerun_replay_run(struct tracerun_replay *replay, const struct tracerun_options *given,
+			struct tracerun_error *error)
+{
+	struct tracerun_options *options = options_widen(given ?: TRACERUN_OPTIONS());
+	int result = replay_run(replay, options, error);
+
+	g_free(options);
+	return result;
 }

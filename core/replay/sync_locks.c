@@ -1,6 +1,9 @@
 /* Holds, and the waits for them. */
 #include "core/replay/sync.h"
 
+/* How long an unlock may take after its stamp, if its thread loses the core in between. */
+enum { UNLOCK_NS_MAX = 100000000 };
+
 static uint64_t now_of(const struct sync *sync)
 {
 	return tracerun_replay_time(sync->replay);
@@ -135,16 +138,18 @@ static bool has_hidden_holder(const struct sync *sync, const struct sync_object 
 	if (process->paused >> lock->public.lock_kind & 1 || process->resumed_ns > lock->charged_ns ||
 	    lock->owner.thread || !lock->last.thread)
 		return true;
-	return !saw_release && (wait->outcome != TRACERUN_OUTCOME_DONE || sync->header->contended_only);
+	if (saw_release)
+		return false;
+	return wait->outcome != TRACERUN_OUTCOME_DONE || sync->header->contended_only ||
+	       lock->last.thread == wait->thread || wait->begin_ns - lock->last.time_ns > UNLOCK_NS_MAX;
 }
 
 static void blockers_add(struct sync *sync, const struct sync_object *lock, struct tracerun_wait *wait)
 {
-	const struct tracerun_hold *first = lock->holds.head ? lock->holds.head->data : NULL;
 	bool is_behind_writer = lock->writer_ns && lock->writer_ns <= wait->begin_ns;
 
 	/* Readers keep a reader out only by keeping a writer waiting, whom the lock prefers. */
-	if (first && first->shared && wait->shared) {
+	if (wait->shared && lock->holds.head && ((struct tracerun_hold *)lock->holds.head->data)->shared) {
 		for (const struct turn *turn = lock->turns.first; turn; turn = turn->later)
 			is_behind_writer |= turn->is_exclusive && turn->begin_ns <= wait->begin_ns;
 		if (!is_behind_writer)
@@ -156,7 +161,7 @@ static void blockers_add(struct sync *sync, const struct sync_object *lock, stru
 		sync_blocker_add(sync, wait,
 				 (struct tracerun_blocker){hold->thread->process, hold->thread, hold->stack, false});
 	}
-	if (!first && lock->owner.thread)
+	if (!lock->holds.head && lock->owner.thread)
 		sync_blocker_add(sync, wait, lock->owner);
 }
 

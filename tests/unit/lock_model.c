@@ -220,6 +220,62 @@ static void inversions_are_those_that_could_deadlock(void **state)
 	assert_true(pairs > 20 && longer > 2);
 }
 
+static void a_large_orderly_graph_is_searched_whole(void **state)
+{
+	enum { LOCKS = 400 };
+	g_autoptr(generator_t) generator = generator_new();
+	uint32_t process = GENERATE_PROCESS(generator, .pid = 1);
+	struct stream_writer *thread = generate_thread(generator, process, 1);
+	uint64_t time = 0;
+
+	(void)state;
+	/* Locks end in the order they began, which must not be one that takes the graph apart from its edge. */
+	for (uint64_t i = 0; i < LOCKS; i++)
+		WRITE_EVENT(thread, time++, lock_init, 64 * (1 + (i * 151 + LOCKS / 2) % LOCKS));
+	for (uint64_t i = 0; i < LOCKS * LOCKS + 3; i++) {
+		bool is_triangle = i >= LOCKS * LOCKS;
+		uint64_t outer = is_triangle ? LOCKS + i % 3 : i / LOCKS,
+			 inner = is_triangle ? LOCKS + (i + 1) % 3 : i % LOCKS;
+
+		if (is_triangle)
+			thread = generate_thread(generator, process, i);
+		else if (outer >= inner)
+			continue;
+		WRITE_EVENT(thread, time++, lock_acquire, 64 * (1 + outer));
+		WRITE_EVENT(thread, time++, lock_acquire, 64 * (1 + inner));
+		WRITE_EVENT(thread, time++, lock_release, 64 * (1 + inner));
+		WRITE_EVENT(thread, time++, lock_release, 64 * (1 + outer));
+	}
+
+	g_autoptr(report_t) report = report_of(generator);
+
+	assert_int_equal(table_length(report_table(report, "lock_order_inversions")), 1);
+	assert_int_equal(report->caveats->len, 0);
+}
+
+static void a_given_name_wins_and_itt_makes_no_deadlock(void **state)
+{
+	g_autoptr(generator_t) generator = generator_new();
+	uint32_t process = GENERATE_PROCESS(generator, .pid = 1);
+
+	(void)state;
+	generate_variable(generator, process, 64, "symbol", 0);
+	for (unsigned i = 0; i < 2; i++) {
+		struct stream_writer *thread = generate_thread(generator, process, i + 1);
+
+		WRITE_EVENT(thread, 1, lock_name, 64 << i, generate_string(generator, "arena"));
+		WRITE_EVENT(thread, 2, lock_acquire, 64 << i, TRACERUN_LOCK_ITT);
+		WRITE_EVENT(thread, 3, lock_wait, 128 >> i, TRACERUN_LOCK_ITT);
+	}
+
+	g_autoptr(report_t) report = report_of(generator);
+	const struct row *row = table_at(report_table(report, "locks"), 0);
+
+	assert_string_equal(cell(row, "name").text, "arena");
+	assert_int_equal(cell(row, "instances").number, 2);
+	assert_int_equal(table_length(report_table(report, "deadlocks")), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -227,6 +283,8 @@ int main(void)
 		cmocka_unit_test(deadlocks_are_the_models_cycles),
 		cmocka_unit_test(pauses_and_losses_invent_nothing),
 		cmocka_unit_test(inversions_are_those_that_could_deadlock),
+		cmocka_unit_test(a_large_orderly_graph_is_searched_whole),
+		cmocka_unit_test(a_given_name_wins_and_itt_makes_no_deadlock),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

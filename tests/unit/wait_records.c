@@ -98,6 +98,20 @@ static void an_acquisition_implies_a_missing_release(void **state)
 	assert_waits(s, "2 lock 10-25 by 1@20 held 1:15;3 lock 30-1000 open held 2:970 needs 2;");
 }
 
+static void a_holder_outside_the_trace_is_no_hand_over(void **state)
+{
+	struct scene *s = *state;
+
+	WRITE_EVENT(s->a, 5, lock_acquire, LOCK);
+	WRITE_EVENT(s->a, 9, lock_release, LOCK);
+	WRITE_EVENT(s->b, 10, lock_wait, LOCK);
+	WRITE_EVENT(s->b, 12, lock_acquire, LOCK);
+	WRITE_EVENT(s->b, 20, lock_release, LOCK);
+	WRITE_EVENT(s->b, 30, lock_wait, LOCK);
+	WRITE_EVENT(s->b, 90, lock_acquire, LOCK);
+	assert_waits(s, "2 lock 10-12 by 1@9;2 lock 30-90 held 0:60;");
+}
+
 static void holders_that_never_waited_show_themselves(void **state)
 {
 	struct scene *s = *state;
@@ -319,6 +333,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCENE(a_wait_passes_through_each_holder),
 		SCENE(an_acquisition_implies_a_missing_release),
+		SCENE(a_holder_outside_the_trace_is_no_hand_over),
 		SCENE(holders_that_never_waited_show_themselves),
 		SCENE(only_a_waiting_threads_holds_outlast_a_pause),
 		SCENE(a_signal_goes_to_the_sleeper_that_wakes),

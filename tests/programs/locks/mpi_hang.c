@@ -1,7 +1,11 @@
-/* Rank 0's sender needs a lock that its receiver holds, and rank 1 answers only once it has heard from the sender. */
+/*
+ * Rank 0's sender needs a lock that its receiver holds, and rank 1 answers only once it has heard from the sender.
+ * With an argument, rank 0 merely sleeps.
+ */
 #include "tests/programs/known.h"
 
 #include <mpi.h>
+#include <unistd.h>
 
 static pthread_mutex_t mailbox_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -28,7 +32,9 @@ int main(int argc, char **argv)
 
 	MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	if (rank == 0) {
+	if (rank == 0 && argc > 1) {
+		pause();
+	} else if (rank == 0) {
 		pthread_create(&receiver, NULL, receive_answer, NULL);
 		while (!__atomic_load_n(&mailbox_lock.__data.__lock, __ATOMIC_ACQUIRE))
 			work_ms(1);
