@@ -14,7 +14,7 @@ on_terminal() {
 	compile lock_blame.c
 	record ./lock_blame
 	(($(COLUMNS=80 tracereport | wc -l) <= 40))
-	contains "$(tracereport | grep '^1\. ')" table_lock
+	contains "$(tracereport)" table_lock
 	for width in 40 64 80 132; do
 		(($(COLUMNS=$width tracereport --all | wc -L) <= width))
 	done

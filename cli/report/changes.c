@@ -1,6 +1,6 @@
 #include "cli/report/changes.h"
 
-#include "cli/report/tables.h"
+#include "cli/report/cells.h"
 
 /* Of the larger figure, and for a time also of the run. */
 #define NOTABLE_CHANGE 0.1

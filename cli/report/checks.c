@@ -2,7 +2,7 @@
 
 #include "cli/common/text.h"
 #include "cli/common/units.h"
-#include "cli/report/tables.h"
+#include "cli/report/cells.h"
 #include "core/analysis/places.h"
 
 #include <math.h>

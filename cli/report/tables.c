@@ -4,17 +4,11 @@
  */
 #include "cli/report/tables.h"
 
-#include "cli/common/text.h"
-#include "core/analysis/places.h"
-
-#include <inttypes.h>
-
 enum {
 	ROWS_TOP = 10,
 	ROWS_IN_RECORD = 5,
 	ROWS_NESTED = 3,
 	NEGLIGIBLE_RATIO = 20,
-	GAP = 2,
 	BAR_WIDTH = 20,
 	TEXT_WIDTH_MIN = 12,
 	PLACE_WIDTH_MIN = 36
@@ -29,129 +23,6 @@ struct field {
 
 static void rows_print(const struct text_style *style, const struct table *table, unsigned indent, unsigned limit,
 		       bool has_headings);
-
-struct quantity amount_text(enum unit unit, int64_t amount, bool is_change)
-{
-	struct quantity plain = (unit == UNIT_BYTES   ? human_bytes
-				 : unit == UNIT_COUNT ? human_count
-						      : human_time)(magnitude(amount));
-	struct quantity out;
-
-	g_snprintf(out.text, sizeof(out.text), "%s%s", amount < 0 ? "-" : amount && is_change ? "+" : "", plain.text);
-	return out;
-}
-
-static struct places *row_places(const struct text_style *style, const struct row *row)
-{
-	return (row->trace == style->report->trace ? style->report : style->base)->places;
-}
-
-static char *cell_text(const struct text_style *style, const struct row *row, unsigned column)
-{
-	enum unit unit = row->layout->columns[column].unit;
-	union cell cell = row->cells[column];
-	struct places *places = row_places(style, row);
-
-	if (unit == UNIT_NAMES) {
-		GString *out = g_string_new(cell.names ? "" : "-");
-
-		for (guint i = 0; cell.names && i < cell.names->len; i++) {
-			g_string_append(out, i ? ", " : "");
-			terminal_append(out, cell.names->pdata[i]);
-		}
-		return g_string_free(out, false);
-	}
-	if (unit == UNIT_TEXT)
-		return terminal_text(cell.text ?: "-");
-	if (unit == UNIT_STACK && !cell.number && row->layout->columns[column].flags & COLUMN_OPTIONAL)
-		return g_strdup("-");
-	if (unit == UNIT_STACK)
-		return terminal_text(place_text(places, place_of(places, cell.number)));
-	if (unit == UNIT_REAL)
-		return g_strdup_printf("%g", cell.real);
-	if (unit == UNIT_FLAG)
-		return g_strdup(cell.number ? "yes" : "no");
-	if (unit == UNIT_ADDRESS)
-		return g_strdup_printf("0x%" PRIx64, cell.number);
-	if (unit == UNIT_ID)
-		return cell.number < 0 ? g_strdup("-") : g_strdup_printf("%" PRId64, cell.number);
-	return g_strdup(
-		amount_text(unit, cell.number,
-			    row->base && unit_is_amount(unit) && !(row->layout->columns[column].flags & COLUMN_KEY))
-			.text);
-}
-
-static bool column_is_shown(const struct table *table, unsigned index, unsigned rows)
-{
-	const struct column *column = &table->layout->columns[index];
-	bool is_needed = !(column->flags & COLUMN_OPTIONAL);
-
-	for (unsigned i = 0; i < rows && !is_needed; i++) {
-		const struct row *row = table_at(table, i);
-
-		is_needed = column->unit == UNIT_ID ? row_get(row, index) >= 0
-						    : row_get(row, index) || (row->base && row->base[index]);
-	}
-	return column->heading && is_needed;
-}
-
-static void line_print(const struct text_style *style, unsigned indent, enum ink ink, const char *text)
-{
-	const struct screen *screen = &style->screen;
-	g_autofree char *fitted = text_fit(text, screen->cuts ? screen->width - MIN(indent, screen->width) : G_MAXUINT);
-
-	screen_put(screen, ink, fitted);
-	fputc('\n', screen->out);
-}
-
-static void indent_print(const struct text_style *style, unsigned indent)
-{
-	fprintf(style->screen.out, "%*s", (int)indent, "");
-}
-
-/* As many to a line as fit. */
-static void callers_print(const struct text_style *style, const struct row *row, unsigned column, unsigned indent)
-{
-	struct places *places = row_places(style, row);
-	struct place place = place_of(places, row_get(row, column));
-	g_autoptr(GString) line = g_string_new(NULL);
-
-	for (unsigned i = 1; i < style->frames && place_site(row->trace, place = place_next(row->trace, place)); i++) {
-		g_autofree char *caller = terminal_text(place_text(places, place));
-
-		if (i > 1 &&
-		    indent + text_width(line->str) + strlen(" < ") + text_width(caller) > style->screen.width) {
-			line_print(style, indent, INK_FAINT, line->str);
-			indent_print(style, indent);
-			g_string_truncate(line, 0);
-		}
-		g_string_append_printf(line, "%s< %s", line->len ? " " : "", caller);
-	}
-	line_print(style, indent, INK_FAINT, line->len ? line->str : "-");
-}
-
-/* The cursor is at `indent`. */
-static void stack_print(const struct text_style *style, const struct row *row, unsigned column, unsigned indent)
-{
-	unsigned flags = row->layout->columns[column].flags, frames = flags & COLUMN_PLACE ? 1 : style->frames;
-
-	if (flags & COLUMN_CALLERS) {
-		callers_print(style, row, column, indent);
-		return;
-	}
-
-	struct places *places = row_places(style, row);
-	struct place place = place_of(places, row_get(row, column));
-	g_autofree char *first = cell_text(style, row, column);
-
-	line_print(style, indent, INK_PLACE, first);
-	for (unsigned i = 1; i < frames && place_site(row->trace, place = place_next(row->trace, place)); i++) {
-		g_autofree char *caller = terminal_text(place_text(places, place));
-
-		indent_print(style, indent + GAP);
-		line_print(style, indent + GAP, INK_FAINT, caller);
-	}
-}
 
 static void titled_print(const struct text_style *style, const struct table *table, const struct layout *layout,
 			 const char *title, unsigned indent, unsigned limit)
@@ -202,7 +73,7 @@ static void details_print(const struct text_style *style, const struct row *row,
 	for (unsigned i = first; columns[i].key; i++) {
 		if (columns[i].heading && columns[i].unit == UNIT_STACK && row_get(row, i)) {
 			fprintf(style->screen.out, "%*s%s ", (int)indent, "", columns[i].heading);
-			stack_print(style, row, i, indent + text_width(columns[i].heading) + 1);
+			cell_stack_print(style, row, i, indent + text_width(columns[i].heading) + 1);
 		}
 	}
 	for (unsigned i = 0; with_tables && columns[i].key; i++) {
@@ -216,23 +87,6 @@ static void details_print(const struct text_style *style, const struct row *row,
 			titled_print(style, nested, columns[i].nested, columns[i].heading, is_top ? 0 : indent,
 				     is_top ? style->rows ?: ROWS_IN_RECORD : MAX(style->rows / 3, ROWS_NESTED));
 	}
-}
-
-char *change_text(const struct row *row, unsigned column)
-{
-	enum unit unit = row->layout->columns[column].unit;
-	int64_t base = row->base[column], change = row_get(row, column);
-	GString *out = g_string_new(amount_text(unit, (int64_t)((uint64_t)base + change), false).text);
-
-	if (!change)
-		g_string_append(out, ", unchanged");
-	else
-		g_string_append_printf(out, ", was %s: %s", amount_text(unit, base, false).text,
-				       amount_text(unit, change, true).text);
-	if (change && base)
-		g_string_append_printf(out, " (%s)",
-				       human_share((double)magnitude(change) / (double)magnitude(base)).text);
-	return g_string_free(out, false);
 }
 
 static void record_print(const struct text_style *style, const struct table *table, unsigned indent)
@@ -404,7 +258,7 @@ static void grid_print(const struct text_style *style, const struct table *table
 			headings_print(style, fields, place < 0 ? "" : table->layout->columns[place].heading, indent);
 		if (place >= 0) {
 			screen_put(&style->screen, INK_PLAIN, text->str);
-			stack_print(style, table_at(table, i), place, used);
+			cell_stack_print(style, table_at(table, i), place, used);
 		} else if (*g_strchomp(text->str)) {
 			fprintf(style->screen.out, "%s\n", text->str);
 		} else {

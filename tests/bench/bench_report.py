@@ -33,9 +33,11 @@ def memory_against_length():
     peaks = []
     for rounds in (2_500_000, 25_000_000):
         record(program, rounds)
-        peaks.append(peak_kib(TRACEREPORT, TRACE))
-        figure(f"memory of the whole report on {info(TRACE)['events']:,} events", peaks[-1] / 1024, "MiB")
-    figure("the same for ten times the events, over the first", peaks[1] / peaks[0], at_most=1.5)
+        peaks.append(peak_kib(TRACEREPORT, "--heap", "--locks", TRACE))
+        events = f"{info(TRACE)['events']:,} events"
+        figure(f"memory of --heap --locks on {events}", peaks[-1] / 1024, "MiB")
+        figure(f"memory of the default report on {events}", peak_kib(TRACEREPORT, TRACE) / 1024, "MiB")
+    figure("memory of --heap --locks, for ten times the events", peaks[1] / peaks[0], at_most=1.5)
     outcome = run(TRACEREPORT, "--html", "report.html", TRACE)
     figure("writing the HTML report of the longer trace", outcome.wall, "s")
     figure("size of that page", size_of("report.html") / 1e6, "MB", at_most=5)
