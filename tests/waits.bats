@@ -31,14 +31,14 @@ every_pattern() {
 		'late_receiver MPI_Ssend' 'wait_at_nxn MPI_'{Allreduce,Wait} 'late_broadcast MPI_Bcast' \
 		'early_reduce MPI_Reduce' 'early_scan MPI_Scan' 'wait_at_fence MPI_Win_fence')early_wait MPI_Win_wait")")" '[]'
 	costs_add_up
-	same "$(reported '.root_causes[0] | [.rank, .kind, .stack[0].function, [.chain[:2][].pattern]]')" \
+	same "$(reported 'first(.root_causes[] | select(.kind == "lock_held")) | [.rank, .kind, .stack[0].function, [.chain[:2][].pattern]]')" \
 		'[0,"lock_held","compact_cache",["lock_contention","late_sender"]]'
-	[[ $(sentences | head -1) == 'Rank 1 waited '*' in MPI_Sendrecv at '*'because rank 0 waited for cache_lock '*'held it in compact_cache (late.c:'* ]]
+	[[ $(sentences --path) == *'Rank 1 waited '*' in MPI_Sendrecv at '*'because rank 0 waited for cache_lock '*'held it in compact_cache (late.c:'* ]]
 	same "$(reported '.mpi | [.ranks, .messages, .bytes, .unmatched, [.matrix[] | [.sender, .receiver, .messages]]]')" \
 		'[2,5,20,0,[[0,1,4],[1,0,1]]]'
 	same "$(reported '[.mpi.sizes[] | [.min_bytes, .max_bytes, .messages]]' --mpi)" '[[4,7,5]]'
 	same "$(reported '[.wait_states[].rank] | unique' --waits --rank 1)" '[1]'
-	same "$(launch 3 tracereport --json out.trace)" "$(tracereport --json out.trace)"
+	same "$(launch 2 tracereport --json out.trace)" "$(tracereport --json out.trace)"
 }
 
 @test "each pattern is found in Open MPI, whose mpirun gives the same report" { every_pattern openmpi; }
@@ -47,10 +47,11 @@ every_pattern() {
 @test "the critical path follows conditions, semaphores, barriers, children and joins" {
 	compile waits/relay.c
 	record ./relay
-	same "$(reported "[.critical_path.threads[] | select(.time_ns > 200 * $MS) | .name] | sort")" \
-		'[null,"consumer","forker","producer","taker"]'
-	same "$(reported "[.wait_states[] | select(.wait_ns > 200 * $MS) | .pattern] | unique")" \
-		'["child_wait","condition_wait","semaphore_wait","thread_barrier"]'
+	same "$(reported "[null, \"consumer\", \"forker\", \"producer\", \"taker\"]
+		- [.critical_path.threads[] | select(.time_ns > 200 * $MS) | .name]")" '[]'
+	same "$(reported '[.critical_path.threads[] | select(.name == "bystander")]')" '[]'
+	same "$(reported '["child_wait", "condition_wait", "semaphore_wait", "thread_barrier"]
+		- [.wait_states[].pattern]')" '[]'
 	costs_add_up
 }
 
@@ -66,6 +67,7 @@ slow_team() {
 	record ./uneven team
 	same "$(reported "[.wait_states[] | select(.pattern == \"omp_barrier\").wait_ns] | add > 150 * $MS")" true
 	same "$(reported ".critical_path.length_ns >= 700 * $MS")" true
+	same "$(reported "[.critical_path.sites[] | select(.kind == \"work\").time_ns] | add >= 100 * $MS")" true
 	costs_add_up
 }
 

@@ -47,11 +47,6 @@ struct cause {
 	const struct tally *tally;
 };
 
-static uint64_t cost_of(const struct tally *tally)
-{
-	return tally->short_term_ns + tally->long_term_ns;
-}
-
 /* The waits that a cause led to, its own victim first. */
 static unsigned chain_follow(const struct study *study, const struct tally *tally, const struct tally **chain)
 {
@@ -218,16 +213,16 @@ static void finish(struct report *report, void *state)
 	(void)state;
 	STUDY_EACH(report->study, tally, tally)
 	{
-		if (!cost_of(tally))
+		if (!tally_cost(tally))
 			continue;
 
 		struct row *row = table_row(table, row_key(tally_thread(report, tally)->process->rank, tally->id));
 		const struct tally *other = g_hash_table_lookup(heaviest, row);
 
-		row_add(row, COST, cost_of(tally));
+		row_add(row, COST, tally_cost(tally));
 		row_add(row, SHORT_TERM, tally->short_term_ns);
 		row_add(row, LONG_TERM, tally->long_term_ns);
-		if (!other || cost_of(tally) > cost_of(other))
+		if (!other || tally_cost(tally) > tally_cost(other))
 			g_hash_table_insert(heaviest, row, (void *)tally);
 	}
 	/* They are sorted, and the least that any thread allows is the one that holds. */

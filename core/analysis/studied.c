@@ -75,7 +75,7 @@ static void work_describe(struct report *report, GString *text, const struct tal
 	const char *from = tally->from_stack ? report_place(report, tally->from_stack) : NULL;
 	const char *to = tally->stack ? report_place(report, tally->stack) : NULL;
 
-	g_string_append(text, "the work");
+	g_string_append(text, tally->pattern == PATTERN_parallel_work ? "the parallel work" : "the work");
 	if (tally->region)
 		g_string_append_printf(text, " in the zone %s%s", region_name(report, tally->region), to ? "," : "");
 	if (tally->pattern == PATTERN_lock_held && to)

@@ -56,7 +56,10 @@ struct plan {
 	uint32_t last_thread; /* where the critical path ends */
 	uint64_t last_ns;
 	uint64_t first_hole_ns; /* from which on some rank may lack MPI events, or UINT64_MAX */
-	struct saving scenarios[STUDY_SCENARIOS];
+	struct scenario {
+		uint64_t rank, id, cost_ns;
+		uint64_t thread_cost_ns; /* in the costliest thread */
+	} scenarios[STUDY_SCENARIOS];
 };
 
 struct share {

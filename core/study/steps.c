@@ -9,6 +9,7 @@ struct frame {
 	uint32_t region, stack;
 	uint32_t zone; /* this one, or the nearest around it */
 	bool is_call;
+	bool is_parallel;		   /* within an OpenMP construct */
 	const struct tracerun_region *mpi; /* if it is such a call */
 	uint64_t begin_ns;
 };
@@ -57,6 +58,9 @@ static void work_add(struct walker *walker, enum pattern pattern, uint32_t stack
 	struct timeline *timeline = &walker->lane->timeline;
 	uint32_t zone = walker->frames[walker->depth].zone;
 
+	/* Work in a team and work between two teams can have the same stack at both ends. */
+	if (pattern == PATTERN_work && walker->frames[walker->depth].is_parallel)
+		pattern = PATTERN_parallel_work;
 	if (end_ns > timeline->end_ns)
 		timeline_extend(timeline,
 				timeline_activity(timeline, pattern, zone, stack ?: walker->stack, walker->stack),
@@ -102,6 +106,7 @@ static void frame_push(struct steps *steps, struct walker *walker, struct frame 
 	if (walker->depth + 1 == walker->room)
 		walker->frames = g_renew(struct frame, walker->frames, walker->room *= 2);
 	frame.zone = frame.zone ?: walker->frames[walker->depth].zone;
+	frame.is_parallel |= walker->frames[walker->depth].is_parallel;
 	walker->frames[++walker->depth] = frame;
 	walker->lane->call = frame.is_call ? frame.region : 0;
 }
@@ -178,7 +183,8 @@ static void on_enter(struct tracerun_replay *replay, const struct tracerun_event
 				region->role == TRACERUN_ROLE_TASK_WAIT;
 	if (region->paradigm == TRACERUN_PARADIGM_MPI && event->thread->process->rank >= 0)
 		frame.mpi = region;
-	walker->lane->takes_part |= frame.mpi || region->paradigm == TRACERUN_PARADIGM_OMP;
+	frame.is_parallel = region->paradigm == TRACERUN_PARADIGM_OMP;
+	walker->lane->takes_part |= frame.mpi || frame.is_parallel;
 	frame_push(data, walker, frame);
 }
 

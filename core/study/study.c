@@ -136,11 +136,15 @@ static void lane_report(struct share *share, struct lane *lane)
 	g_clear_pointer(&lane->state, g_free);
 }
 
-static void scenario_offer(struct plan *plan, struct saving offer)
+static void scenario_offer(void *id, void *scenario, void *data)
 {
-	for (struct saving *kept = plan->scenarios; kept < plan->scenarios + STUDY_SCENARIOS && offer.ns; kept++) {
-		if (offer.ns > kept->ns || (offer.ns == kept->ns && memcmp(&offer, kept, sizeof(offer)) < 0)) {
-			struct saving displaced = *kept;
+	struct scenario offer = *(struct scenario *)scenario, *all = ((struct plan *)data)->scenarios;
+
+	(void)id;
+	for (struct scenario *kept = all; kept < all + STUDY_SCENARIOS && offer.cost_ns; kept++) {
+		if (offer.cost_ns > kept->cost_ns ||
+		    (offer.cost_ns == kept->cost_ns && memcmp(&offer, kept, sizeof(offer)) < 0)) {
+			struct scenario displaced = *kept;
 
 			*kept = offer;
 			offer = displaced;
@@ -148,18 +152,10 @@ static void scenario_offer(struct plan *plan, struct saving offer)
 	}
 }
 
-static void causes_offer(void *id, void *ns, void *data)
-{
-	struct plan *plan = ((void **)data)[0];
-
-	scenario_offer(plan,
-		       (struct saving){*(int32_t *)((void **)data)[1], GPOINTER_TO_SIZE(id), GPOINTER_TO_SIZE(ns)});
-}
-
 /* The costliest activities, each in one rank. */
 static void scenarios_choose(struct plan *plan)
 {
-	g_autoptr(GHashTable) costs = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) in_rank = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct tape ours = {0};
 
 	STUDY_EACH(plan->study, tally, tally)
@@ -167,13 +163,17 @@ static void scenarios_choose(struct plan *plan)
 		int32_t rank = tracerun_thread(plan->trace, tally->thread)->process->rank;
 		void *id = GSIZE_TO_POINTER(tally->id);
 
-		if (pattern_is(tally->pattern, TRAIT_WORK) || tally->pattern == PATTERN_call)
-			g_hash_table_insert(costs, id,
-					    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(costs, id)) +
-							     tally->short_term_ns + tally->long_term_ns));
+		if (tally_cost(tally) && (pattern_is(tally->pattern, TRAIT_WORK) || tally->pattern == PATTERN_call)) {
+			struct scenario *scenario = g_hash_table_lookup(in_rank, id);
+
+			if (!scenario)
+				g_hash_table_insert(in_rank, id, scenario = g_new0(struct scenario, 1));
+			*scenario = (struct scenario){rank, tally->id, scenario->cost_ns + tally_cost(tally),
+						      MAX(scenario->thread_cost_ns, tally_cost(tally))};
+		}
 		if (tally + 1 == tally_end || tracerun_thread(plan->trace, tally[1].thread)->process->rank != rank) {
-			g_hash_table_foreach(costs, causes_offer, (void *[]){plan, &rank});
-			g_hash_table_remove_all(costs);
+			g_hash_table_foreach(in_rank, scenario_offer, plan);
+			g_hash_table_remove_all(in_rank);
 		}
 	}
 	tape_append(&ours, plan->scenarios, sizeof(plan->scenarios));

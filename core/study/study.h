@@ -22,6 +22,7 @@ enum trait {
 /* What a thread can spend time on. */
 #define PATTERNS(X)                                                                                                    \
 	X(work, TRAIT_WORK)                                                                                            \
+	X(parallel_work, TRAIT_WORK)                                                                                   \
 	X(lock_held, TRAIT_WORK)                                                                                       \
 	X(call, 0)                                                                                                     \
 	X(not_started, 0)                                                                                              \
@@ -97,6 +98,11 @@ struct tally {
 	} victim; /* the wait that put the most cost here at once */
 };
 
+static inline uint64_t tally_cost(const struct tally *tally)
+{
+	return tally->short_term_ns + tally->long_term_ns;
+}
+
 struct traffic {
 	uint64_t sender, receiver, messages, bytes;
 };
@@ -142,7 +148,7 @@ struct slices {
 	uint8_t waiting[STUDY_SLICES];
 };
 
-/* The run time that would be saved if an activity took no time in a rank. */
+/* The run time that would be saved if an activity took no time in those of a rank's threads where it is costly. */
 struct saving {
 	uint64_t rank, id, ns;
 };

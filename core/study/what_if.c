@@ -5,6 +5,8 @@
 #include "core/study/share.h"
 
 enum { STEPS_AT_ONCE = 1 << 14 };
+/* The same work stays in threads where it costs this many times less than in the costliest: those are on time. */
+enum { ON_TIME_FACTOR = 10 };
 
 struct limit {
 	uint64_t key;
@@ -52,6 +54,7 @@ static struct runner *runner_of(const struct plan *plan, struct lane *lane)
 		for (unsigned j = 0; j < STUDY_SCENARIOS; j++)
 			if ((pattern_is(tally->pattern, TRAIT_WAIT) && !tally->from_stack) ||
 			    (tally->id == plan->scenarios[j].id &&
+			     tally_cost(tally) >= plan->scenarios[j].thread_cost_ns / ON_TIME_FACTOR &&
 			     (int64_t)plan->scenarios[j].rank == lane->thread->process->rank))
 				runner->skipped[i] |= 1 << j;
 	}

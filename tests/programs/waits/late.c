@@ -102,7 +102,7 @@ SITE static void *compact_cache(void *unused)
 {
 	pthread_mutex_lock(&cache_lock);
 	pthread_barrier_wait(&held);
-	work_ms(3L * LATE_MS);
+	work_ms(5L * LATE_MS);
 	pthread_mutex_unlock(&cache_lock);
 	return unused;
 }
