@@ -35,38 +35,32 @@ ALWAYS_INLINE uint8_t *varint_put(uint8_t *out, uint64_t value)
 	return out + extra + 1;
 }
 
-ALWAYS_INLINE const uint8_t *varint_get(const uint8_t *in, uint64_t *value)
+/* For values whose lengths no processor could predict. */
+ALWAYS_INLINE const uint8_t *varint_get_evenly(const uint8_t *in, uint64_t *value)
 {
+	static const uint64_t masks[] = {~0ULL >> 56, ~0ULL >> 48, ~0ULL >> 40, ~0ULL >> 32,
+					 ~0ULL >> 24, ~0ULL >> 16, ~0ULL >> 8,	~0ULL};
 	uint64_t word;
 
 	memcpy(&word, in, sizeof(word));
-	if (word & 1) {
-		*value = (uint8_t)word >> 1;
-		return in + 1;
-	}
 	if (unlikely((uint8_t)word == 0)) {
 		memcpy(value, in + 1, sizeof(*value));
 		return in + VARINT_MAX;
 	}
-	unsigned length = __builtin_ctzll(word) + 1;
 
-	*value = word << (64 - 8 * length) >> (64 - 7 * length);
-	return in + length;
+	uint64_t extra = (unsigned)__builtin_ctzll(word);
+
+	*value = (word & masks[extra]) >> 1 >> extra;
+	return in + extra + 1;
 }
 
-/* For values whose lengths no processor could predict. */
-ALWAYS_INLINE const uint8_t *varint_get_evenly(const uint8_t *in, uint64_t *value)
+ALWAYS_INLINE const uint8_t *varint_get(const uint8_t *in, uint64_t *value)
 {
-	uint64_t word;
-
-	if (unlikely(!*in))
-		return varint_get(in, value);
-	memcpy(&word, in, sizeof(word));
-
-	unsigned extra = __builtin_ctzll(word);
-
-	*value = word >> extra >> 1 & ~(-128ULL << 7 * extra);
-	return in + extra + 1;
+	if (likely(*in & 1)) {
+		*value = *in >> 1;
+		return in + 1;
+	}
+	return varint_get_evenly(in, value);
 }
 
 ALWAYS_INLINE uint64_t zigzag_fold(uint64_t value)

@@ -45,11 +45,11 @@ ALWAYS_INLINE const uint8_t *fields_take(struct decoder *decoder, const struct p
 	uint64_t type, *out = event->as.values;
 	const uint8_t *in = varint_get(decoder->fields, &type);
 
-	event->type = type;
 	switch (type) {
 #define F(kind, name) &&field_take(&in, decoder, part, WIRE_##kind[0], TRACERUN_FIELD_##kind, out++)
 #define EVENT(id, name, fields)                                                                                        \
-	case id:                                                                                                       \
+	case id: \
+		event->type = TRACERUN_EVENT_##name; \
 		return true fields ? in : NULL;
 #include <tracerun/events.def>
 #undef EVENT

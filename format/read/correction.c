@@ -101,6 +101,7 @@ static void arrival_settle(struct correction *corrections, struct arrivals *doma
 	}
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see that g_autofree frees */
 uint64_t corrections_repair(struct correction *corrections, uint32_t domains, const struct bound *bounds, size_t count)
 {
 	g_autofree struct bound *drifted = g_new(struct bound, count);
@@ -127,3 +128,4 @@ uint64_t corrections_repair(struct correction *corrections, uint32_t domains, co
 			arrival_settle(corrections, arrivals, &arrivals[i]);
 	return broken;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */

@@ -59,6 +59,7 @@ static bool part_has_records(const struct part *part)
 	return false;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see that g_autofree frees */
 int part_header_read(struct tracerun_trace *trace, struct part *part, struct tracerun_error *error)
 {
 	g_autofree char *path = g_build_filename(part->path, FILE_HEADER, NULL);
@@ -84,3 +85,4 @@ int part_header_read(struct tracerun_trace *trace, struct part *part, struct tra
 	part->schema = schema_find(trace, schema_text);
 	return 0;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */

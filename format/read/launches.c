@@ -34,11 +34,10 @@ void launches_follow(struct tracerun_trace *trace, struct part *part, GPtrArray 
 
 	g_ptr_array_sort(launches, launch_order);
 	for (guint i = 0; i < launches->len; i++) {
-		const struct definition *this = launches->pdata[i],
-					*next = i + 1 < launches->len ? launches->pdata[i + 1] : NULL;
+		const struct definition *this = launches->pdata[i];
+		bool goes_on = i + 1 < launches->len && pid_of(launches->pdata[i + 1]) == pid_of(this);
+		const struct definition *next = goes_on ? launches->pdata[i + 1] : NULL;
 
-		if (next && pid_of(next) != pid_of(this))
-			next = NULL;
 		if (this->type == DEFINITION_process) {
 			image = &process_of(trace, part, this->as.process.id)->public;
 		} else if (this->type == DEFINITION_launch && !(next && next->type == DEFINITION_launch_failed)) {

@@ -50,6 +50,7 @@ static bool receivers_raise(const struct system *system)
 	return moved;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see that g_autofree frees */
 /* A cycle of causes would fall for ever. If there is one, the margin becomes its mean delay. */
 static bool margin_narrow(struct system *system)
 {
@@ -70,6 +71,7 @@ static bool margin_narrow(struct system *system)
 	}
 	return false;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 static void margin_find(struct system *system)
 {
@@ -83,6 +85,7 @@ static void margin_find(struct system *system)
 	}
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see that g_autofree frees */
 void offsets_solve(int64_t *offsets, uint32_t domains, const struct delay *delays, size_t count)
 {
 	g_autofree __int128 *values = g_new(__int128, domains);
@@ -102,3 +105,4 @@ void offsets_solve(int64_t *offsets, uint32_t domains, const struct delay *delay
 	for (uint32_t i = 0; i < domains; i++)
 		offsets[i] = (int64_t)CLAMP(values[i], -(INT64_MAX / 2), INT64_MAX / 2);
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
