@@ -21,8 +21,7 @@ field_of() {
 	same "$(tracedump | wc -l)" "$(info .events)"
 	same "$(events 'map(.time_ns) | . == sort')" true
 	same "$(sizes)" '[1001,2002,3003]'
-	tracedump | grep -E '^ +0\.[0-9]{9} [0-9]+/[0-9]+ alloc +address=0x[0-9a-f]+ size=2002 function=malloc +at chore.* \(family.c:13\)$' ||
-		(($(info .duration_ns) >= 1000000000))
+	tracedump | grep -E '^ +[0-9]+\.[0-9]{9} [0-9]+/[0-9]+ alloc +address=0x[0-9a-f]+ size=2002 function=malloc +at chore.* \(family.c:13\)$'
 	contains "$(tracedump --event lock_acquire)" "<family_lock> kind=mutex"
 }
 

@@ -48,8 +48,8 @@ ALWAYS_INLINE const uint8_t *fields_take(struct decoder *decoder, const struct p
 	switch (type) {
 #define F(kind, name) &&field_take(&in, decoder, part, WIRE_##kind[0], TRACERUN_FIELD_##kind, out++)
 #define EVENT(id, name, fields)                                                                                        \
-	case id: \
-		event->type = TRACERUN_EVENT_##name; \
+	case id:                                                                                                       \
+		event->type = TRACERUN_EVENT_##name;                                                                   \
 		return true fields ? in : NULL;
 #include <tracerun/events.def>
 #undef EVENT

@@ -67,6 +67,7 @@ static bool has_compressed_section(Elf *elf)
 
 #define ALIGNED(size) (((size) + 7) & ~7ULL)
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see that g_autofree frees */
 char *debug_image_make(Elf *elf, size_t *size)
 {
 	const Elf64_Ehdr *original = elf64_getehdr(elf);
@@ -106,3 +107,4 @@ char *debug_image_make(Elf *elf, size_t *size)
 	}
 	return (char *)g_steal_pointer(&image);
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */

@@ -61,7 +61,7 @@ static void a_record_that_is_cut_anywhere_is_refused(void **state)
 	static struct stored_schema schema;
 	uint8_t fields[64 + DECODE_SLACK] = {0}, times[DECODE_SLACK] = {0};
 	struct encoder encoder = {fields, times, 0, {0}};
-	union tracerun_fields out;
+	union tracerun_fields out = {.texts = {"", ""}};
 
 	assert_true(schema_parse(&schema, schema_text));
 	encode_event_thread_name(&encoder, 1 << 20, &(struct tracerun_ev_thread_name){1 << 30, "worker"});
@@ -84,7 +84,7 @@ static void long_texts_are_cut_and_times_never_run_backwards(void **state)
 	static uint8_t fields[2 * TEXT_LIMIT], times[DECODE_SLACK];
 	g_autofree char *text = g_strnfill(TEXT_LIMIT + 100, 'x');
 	struct encoder encoder = {fields, times, 500, {0}};
-	union tracerun_fields out;
+	union tracerun_fields out = {.texts = {"", ""}};
 
 	assert_true(schema_parse(&schema, schema_text));
 	encode_event_process_exec(&encoder, 400, &(struct tracerun_ev_process_exec){text});
