@@ -85,7 +85,8 @@ static void origin_find(struct sync_process *process, struct sync_object *object
 		block_join(process, object, block);
 	if (public->origin == TRACERUN_ORIGIN_INIT)
 		return;
-	if (stack) {
+	/* The memory of a critical section's lock is the OpenMP runtime's. */
+	if (stack && public->lock_kind != TRACERUN_LOCK_OMP) {
 		public->stack = stack;
 		public->origin = TRACERUN_ORIGIN_ALLOCATION;
 	} else if (!block) {

@@ -11,6 +11,7 @@ static pthread_mutex_t forks[SEATS], config_lock = PTHREAD_MUTEX_INITIALIZER, st
 static pthread_rwlock_t tree_lock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t seated;
+static int is_taken;
 
 static pthread_t start(void *(*routine)(void *), void *argument)
 {
@@ -55,6 +56,7 @@ static SITE void *take(void *lock)
 static SITE void *take_and_stay(void *lock)
 {
 	take(lock);
+	__atomic_store_n(&is_taken, 1, __ATOMIC_RELEASE);
 	pause();
 	return NULL;
 }
@@ -146,8 +148,8 @@ int main(int argc, char **argv)
 		take(&config_lock);
 	} else if (IS("busy") || IS("fork")) {
 		start(take_and_stay, &config_lock);
-		holder_await(&config_lock);
-		work_ms(100);
+		while (!__atomic_load_n(&is_taken, __ATOMIC_ACQUIRE))
+			work_ms(1);
 		if (IS("fork") && fork())
 			pause();
 		take(&config_lock);
