@@ -1,0 +1,38 @@
+# traceexport's generated code and its libraries, which no other command links.
+
+PROTOC_C ?= protoc-c
+# Set it to nothing to build without OTF2.
+OTF2_LIBS ?= $(shell pkg-config --silence-errors --libs otf2)
+
+EXPORT_GENERATED := $(BUILD)/obj/protobuf
+EXPORT_CODECS := $(patsubst cli/export/%.proto,$(EXPORT_GENERATED)/%.pb-c,$(wildcard cli/export/*.proto))
+EXPORT_FLAGS := -isystem $(EXPORT_GENERATED) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags libprotobuf-c zlib $(if $(OTF2_LIBS),otf2)))
+EXPORT_LIBS := $(shell pkg-config --silence-errors --libs libprotobuf-c zlib) $(OTF2_LIBS)
+
+$(EXPORT_GENERATED)/%.pb-c.c $(EXPORT_GENERATED)/%.pb-c.h: cli/export/%.proto
+	$(call say,GEN)
+	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(EXPORT_CODECS:=.o): %.o: %.c
+	$(call say,CC)
+	$(Q)$(CC) $(EXPORT_FLAGS) -fPIC $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+$(call objects,cli/export/perfetto.c cli/export/pprof.c): $(EXPORT_CODECS:=.h)
+$(BUILD)/tidy/cli/export/perfetto.c.ok $(BUILD)/tidy/cli/export/pprof.c.ok: $(EXPORT_CODECS:=.h)
+$(BUILD)/obj/cli/export/%.o $(BUILD)/tidy/cli/export/%.ok: PROJECT_FLAGS += $(EXPORT_FLAGS)
+ARCHIVE_OBJECTS += $(EXPORT_CODECS:=.o)
+
+# The profiles are tracereport's own tables.
+$(BUILD)/bin/traceexport: $(call objects,core/analysis/*.c)
+$(BUILD)/bin/traceexport $(BUILD)/tests/export: private TOOL_LIBS += $(EXPORT_LIBS)
+
+ifneq ($(OTF2_LIBS),)
+ARCHIVE_OBJECTS += $(filter-out %/absent.o,$(call objects,cli/export/otf2/*.c))
+else
+ARCHIVE_OBJECTS += $(call objects,cli/export/otf2/absent.c)
+.PHONY: otf2-left-out
+all: otf2-left-out
+otf2-left-out:
+	@echo "  Left out: traceexport's OTF2 format, as pkg-config finds no otf2. Install libopen-trace-format2-dev."
+endif

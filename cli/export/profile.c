@@ -1,0 +1,101 @@
+#include "cli/export/profile.h"
+
+#include "cli/common/text.h"
+#include "core/analysis/places.h"
+#include "format/error.h"
+
+#define OF_HEAP TRACERUN_EVENT_alloc, SECTION_HEAP, "heap", "sites"
+#define OF_LOCKS TRACERUN_EVENT_lock_wait, SECTION_LOCKS, "locks"
+
+const struct profile_metric profile_metrics[] = {
+	{"allocated-bytes", "alloc_space", "bytes", OF_HEAP, "allocated_bytes"},
+	{"allocations", "alloc_objects", "count", OF_HEAP, "allocations"},
+	{"temporary", "temporary_objects", "count", OF_HEAP, "temporary"},
+	{"peak-bytes", "peak_space", "bytes", OF_HEAP, "peak_bytes"},
+	{"leaked-bytes", "leaked_space", "bytes", OF_HEAP, "leaked_bytes"},
+	{"held-bytes", "inuse_space", "bytes", OF_HEAP, "held_bytes"},
+	{"lock-wait", "delay", "nanoseconds", OF_LOCKS, "waiters", "wait_ns"},
+	{"contentions", "contentions", "count", OF_LOCKS, "waiters", "waits"},
+	{"caused-wait", "caused_delay", "nanoseconds", OF_LOCKS, "holders", "caused_wait_ns"},
+	{0},
+};
+
+const struct profile_metric **profile_metrics_choose(struct exporter *exporter)
+{
+	const struct profile_metric *asked = exporter->request->metric;
+	g_autofree const struct profile_metric **chosen =
+		g_new0(const struct profile_metric *, G_N_ELEMENTS(profile_metrics));
+	unsigned count = 0;
+
+	for (const struct profile_metric *metric = profile_metrics; metric->name; metric++)
+		if ((!asked || metric == asked) && exporter->wants[metric->event])
+			chosen[count++] = metric;
+	if (count)
+		return g_steal_pointer(&chosen);
+	fail(exporter->error, -EINVAL, "--event leaves nothing for this profile, which is made from %s",
+	     asked ? tracerun_event_name(asked->event) : "alloc or lock_wait");
+	return NULL;
+}
+
+static union cell cell_of(const struct row *row, const char *key)
+{
+	int column = layout_find(row->layout, key);
+
+	return column < 0 ? (union cell){0} : row->cells[column];
+}
+
+static bool metric_visit(const struct report *report, const struct profile_metric *metric, sample_visitor *visit,
+			 void *data)
+{
+	const struct table *table = report_table(report, metric->table);
+	bool has_samples = false;
+
+	for (guint i = 0; i < table_length(table); i++) {
+		const struct table *stacks = cell_of(table_at(table, i), metric->nested).table;
+
+		for (guint j = 0; j < table_length(stacks); j++) {
+			struct profile_sample sample = {metric, cell_of(table_at(stacks, j), "stack").number,
+							cell_of(table_at(stacks, j), metric->column).number,
+							cell_of(table_at(table, i), "name").text};
+
+			has_samples |= sample.value > 0;
+			if (sample.value > 0)
+				visit(&sample, data);
+		}
+	}
+	return has_samples;
+}
+
+int profile_visit(struct exporter *exporter, const struct profile_metric *const *metrics, sample_visitor *visit,
+		  void *data)
+{
+	struct report_settings settings = {.scope = exporter->request->scope, .frames = 1};
+	struct report *report;
+	bool has_samples = false;
+
+	for (unsigned i = 0; metrics[i]; i++)
+		settings.sections |= 1U << metrics[i]->section;
+
+	int result = report_make(&report, exporter->trace, &settings, exporter->error);
+
+	if (result < 0)
+		return result;
+	for (unsigned i = 0; metrics[i]; i++)
+		has_samples |= metric_visit(report, metrics[i], visit, data);
+	if (!has_samples)
+		exporter_note(exporter, "The profile is empty: %s is 0 at every stack.",
+			      metrics[1] ? "each metric" : metrics[0]->name);
+	for (guint i = 0; i < report->caveats->len; i++)
+		exporter_note(exporter, "%s", (const char *)report->caveats->pdata[i]);
+	exporter_note_trace(exporter);
+	report_free(report);
+	return 0;
+}
+
+char *profile_frame_name(const struct tracerun_site *site, const struct tracerun_frame *frame)
+{
+	g_autofree char *name =
+		frame->function && *frame->function ? function_shorten(frame->function) : frame_text(site, frame, false);
+
+	return terminal_text(name);
+}
