@@ -44,7 +44,11 @@ static const struct profile_metric *metric_parse(struct argp_state *state, const
 	for (const struct profile_metric *metric = profile_metrics; metric->name; metric++) {
 		if (strcmp(name, metric->name) == 0)
 			return metric;
-		g_string_append_printf(choices, "%s%s", !choices->len ? "" : metric[1].name ? ", " : " or ", metric->name);
+		g_string_append_printf(choices, "%s%s",
+				       !choices->len	? ""
+				       : metric[1].name ? ", "
+							: " or ",
+				       metric->name);
 	}
 	argp_error(state, "--metric takes %s; not '%s'", choices->str, terminal_text(text));
 	return NULL;
@@ -59,7 +63,8 @@ static void arguments_check(struct argp_state *state, const struct arguments *ar
 		argp_error(state, "--format is needed: " FORMATS);
 	else if (!format->write)
 		argp_failure(state, EXIT_TROUBLE, 0,
-			     "this build has no OTF2, as libotf2 was missing; install libopen-trace-format2-dev and rebuild");
+			     "this build has no OTF2, as libotf2 was missing; install libopen-trace-format2-dev and "
+			     "rebuild");
 	else if (request->metric && format->kind != EXPORT_PROFILE)
 		argp_error(state, "--metric is for pprof and folded, not for %s", format->name);
 	else if ((request->keeps_all || arguments->has_min_hold) && format->kind != EXPORT_TIMELINE)

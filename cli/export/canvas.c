@@ -14,7 +14,7 @@ enum {
 struct family {
 	struct pair key;
 	GPtrArray *tracks;
-	double early_value; /* of a counter, before --from */
+	double early_value;	    /* of a counter, before --from */
 	enum track_kind early_kind; /* TRACK_PROCESS if there is no such value */
 };
 
@@ -67,9 +67,10 @@ static void process_add(struct canvas *canvas, const struct tracerun_process *pr
 {
 	bool keeps_pid = g_hash_table_lookup(pids, GINT_TO_POINTER(process->pid)) == &process->events;
 	g_autofree char *title = process_title(process);
-	struct track *parent = canvas->processes[process->index] = track_add(
-		canvas, TRACK_PROCESS, NULL, keeps_pid ? g_strdup(title) : g_strdup_printf("%s (pid %d)", title, process->pid),
-		keeps_pid ? process->pid : 0);
+	struct track *parent = canvas->processes[process->index] =
+		track_add(canvas, TRACK_PROCESS, NULL,
+			  keeps_pid ? g_strdup(title) : g_strdup_printf("%s (pid %d)", title, process->pid),
+			  keeps_pid ? process->pid : 0);
 	bool has_main = false;
 
 	for (uint32_t i = 0; i < process->thread_count; i++) {
@@ -81,7 +82,9 @@ static void process_add(struct canvas *canvas, const struct tracerun_process *pr
 		has_main |= is_main;
 		if (exporter_covers(canvas->exporter, thread))
 			canvas->threads[thread->id] = track_add(canvas, TRACK_THREAD, parent, thread_title(thread),
-								is_main ? parent->pid : keeps_tid ? thread->tid : 0);
+								is_main	    ? parent->pid
+								: keeps_tid ? thread->tid
+									    : 0);
 	}
 }
 
@@ -133,7 +136,8 @@ bool canvas_shows(const struct canvas *canvas, const struct tracerun_thread *thr
 
 static uint64_t edge_move(const struct canvas *canvas, struct track *track, uint64_t time_ns)
 {
-	return track->edge_ns = MAX(track->edge_ns, CLAMP(time_ns, canvas->exporter->from_ns, canvas->exporter->last_ns));
+	return track->edge_ns =
+		       MAX(track->edge_ns, CLAMP(time_ns, canvas->exporter->from_ns, canvas->exporter->last_ns));
 }
 
 static void slice_begin(struct canvas *canvas, struct track *track, struct slice *slice)
@@ -265,8 +269,9 @@ static void value_paint(struct canvas *canvas, struct family *family, enum track
 			double value)
 {
 	if (!family->tracks->len)
-		g_ptr_array_add(family->tracks, track_add(canvas, kind, canvas->tracks->pdata[(family->key.first >> 1) - 1],
-							  terminal_text((const char *)family->key.second), 0));
+		g_ptr_array_add(family->tracks,
+				track_add(canvas, kind, canvas->tracks->pdata[(family->key.first >> 1) - 1],
+					  terminal_text((const char *)family->key.second), 0));
 	canvas->painter->count(canvas->state, family->tracks->pdata[0], time_ns, value);
 }
 
@@ -281,8 +286,8 @@ static void early_value_paint(void *key, void *value, void *data)
 	family->early_kind = TRACK_PROCESS;
 }
 
-void canvas_count(struct canvas *canvas, const struct tracerun_process *process, enum track_kind kind,
-		  const char *name, uint64_t time_ns, double value)
+void canvas_count(struct canvas *canvas, const struct tracerun_process *process, enum track_kind kind, const char *name,
+		  uint64_t time_ns, double value)
 {
 	if (!canvas->processes[process->index] || !time_shows(canvas, time_ns, process->end_ns))
 		return;

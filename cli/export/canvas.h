@@ -26,10 +26,10 @@ struct slice {
 	bool is_instant;
 	uint32_t stack;
 	bool shows_callers;
-	GString *details;		 /* may be null */
+	GString *details;	      /* may be null */
 	uint64_t arrow_out, arrow_in; /* ids, or 0. One leaves an instant, and arrives at a slice's end. */
-	uint64_t arrow_in_ns;		 /* when that one left */
-	uint64_t link;			 /* the program's id for it, or 0 */
+	uint64_t arrow_in_ns;	      /* when that one left */
+	uint64_t link;		      /* the program's id for it, or 0 */
 };
 
 /* The slices of a track come properly nested, but not in time order: an instant can lie in the past. */
@@ -66,8 +66,8 @@ void canvas_draw_aside(struct canvas *canvas, const struct tracerun_process *pro
 void canvas_draw_cause(struct canvas *canvas, const struct tracerun_thread *thread, struct slice instant,
 		       const struct tracerun_thread *target_thread, struct slice *target);
 /* A series is known by the address of its name, and needs its values in time order. */
-void canvas_count(struct canvas *canvas, const struct tracerun_process *process, enum track_kind kind,
-		  const char *name, uint64_t time_ns, double value);
+void canvas_count(struct canvas *canvas, const struct tracerun_process *process, enum track_kind kind, const char *name,
+		  uint64_t time_ns, double value);
 
 /* The two joined by a space. Both must last as long as the canvas, and so does the result. */
 const char *canvas_phrase(struct canvas *canvas, const char *first, const char *second);

@@ -35,7 +35,8 @@ static void quote_append(GString *out, const GString *safe)
 
 static void text_append(struct chrome *chrome, const char *before, const char *bytes, size_t length)
 {
-	quote_append(g_string_append(chrome->out, before), safe_append(g_string_truncate(chrome->text, 0), bytes, length));
+	quote_append(g_string_append(chrome->out, before),
+		     safe_append(g_string_truncate(chrome->text, 0), bytes, length));
 }
 
 /* With its last `decimals` digits behind a point. */
@@ -82,7 +83,8 @@ static void track_write(void *state, const struct track *track)
 		return;
 	/* It keeps a thread's lanes under it. */
 	event_begin(chrome, "\"M\"", "thread_sort_index", track, 0);
-	number_append(chrome->out, ",\"args\":{\"sort_index\":", track->kind == TRACK_LANE ? 2 * track->parent->id + 1 : 2 * track->id, 0);
+	number_append(chrome->out, ",\"args\":{\"sort_index\":",
+		      track->kind == TRACK_LANE ? 2 * track->parent->id + 1 : 2 * track->id, 0);
 	g_string_append(chrome->out, "}}");
 }
 
@@ -113,13 +115,16 @@ static void args_write(struct chrome *chrome, const struct slice *slice)
 	g_string_append(chrome->out, ",\"args\":{");
 	for (int with_callers = 0; slice->stack && with_callers <= slice->shows_callers; with_callers++)
 		quote_append(g_string_append(chrome->out, with_callers ? ",\"stack\":" : "\"at\":"),
-			     stack_text_append(g_string_truncate(chrome->text, 0), chrome->exporter, slice->stack, with_callers));
-	for (const char *args = slice->details ? slice->details->str : NULL; tracerun_arg_next(&args, &arg); comma = ",")
+			     stack_text_append(g_string_truncate(chrome->text, 0), chrome->exporter, slice->stack,
+					       with_callers));
+	for (const char *args = slice->details ? slice->details->str : NULL; tracerun_arg_next(&args, &arg);
+	     comma = ",")
 		arg_append(chrome, comma, &arg);
 	g_string_append(chrome->out, "}}");
 }
 
-static void arrow_write(struct chrome *chrome, const char *phase, const struct track *track, uint64_t time_ns, uint64_t id)
+static void arrow_write(struct chrome *chrome, const char *phase, const struct track *track, uint64_t time_ns,
+			uint64_t id)
 {
 	event_begin(chrome, phase, "cause", track, time_ns);
 	number_append(chrome->out, ",\"cat\":\"arrow\",\"id\":", id, 0);
@@ -141,7 +146,8 @@ static void slice_write(void *state, const struct track *track, const struct sli
 		arrow_write(chrome, "\"s\"", track, slice->begin_ns, slice->arrow_out);
 	if (slice->arrow_in)
 		arrow_write(chrome, "\"f\",\"bp\":\"e\"", track,
-			    MAX(slice->end_ns - (slice->end_ns > slice->begin_ns), slice->arrow_in_ns), slice->arrow_in);
+			    MAX(slice->end_ns - (slice->end_ns > slice->begin_ns), slice->arrow_in_ns),
+			    slice->arrow_in);
 }
 
 static void value_write(void *state, const struct track *track, uint64_t time_ns, double value)

@@ -90,7 +90,8 @@ static GString *field_add(GString *details, const struct tracerun_trace *trace, 
 	case TRACERUN_FIELD_STRING:
 		return detail_add_text(details, key, tracerun_string(trace, value));
 	case TRACERUN_FIELD_REGION:
-		return detail_add_text(details, key, tracerun_region(trace, value) ? tracerun_region(trace, value)->name : NULL);
+		return detail_add_text(details, key,
+				       tracerun_region(trace, value) ? tracerun_region(trace, value)->name : NULL);
 	case TRACERUN_FIELD_THREAD:
 		return tracerun_thread(trace, value)
 			       ? detail_add(details, key, TRACERUN_ARG_SIGNED, tracerun_thread(trace, value)->tid)

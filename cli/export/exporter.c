@@ -30,8 +30,8 @@ static void output_watch(struct tracerun_replay *replay, void *output)
 int exporter_replay(struct exporter *exporter, struct tracerun_replay *replay, const struct tracerun_process *process)
 {
 	tracerun_on_progress(replay, output_watch, exporter->output);
-	return tracerun_replay_run(replay, TRACERUN_OPTIONS(.to_ns = exporter->request->scope.to_ns, .process = process),
-				   exporter->error);
+	return tracerun_replay_run(
+		replay, TRACERUN_OPTIONS(.to_ns = exporter->request->scope.to_ns, .process = process), exporter->error);
 }
 
 void exporter_note(struct exporter *exporter, const char *format, ...)
@@ -85,7 +85,8 @@ static void gaps_note(struct exporter *exporter)
 		for (uint32_t j = 0; j < process->gap_count; j++) {
 			const struct tracerun_gap *gap = &process->gaps[j];
 
-			if (gap->end_ns <= exporter->from_ns || gap->begin_ns > exporter->last_ns || count++ >= GAPS_NOTED)
+			if (gap->end_ns <= exporter->from_ns || gap->begin_ns > exporter->last_ns ||
+			    count++ >= GAPS_NOTED)
 				continue;
 
 			g_autofree char *who = process_title(process), *what = gap_title(gap);
@@ -96,7 +97,8 @@ static void gaps_note(struct exporter *exporter)
 		}
 	}
 	if (count > GAPS_NOTED)
-		exporter_note(exporter, "There are %s such gaps; tracedump --info lists them.", human_count(count).text);
+		exporter_note(exporter, "There are %s such gaps; tracedump --info lists them.",
+			      human_count(count).text);
 }
 
 static void endings_note(struct exporter *exporter)
@@ -133,7 +135,8 @@ void exporter_note_trace(struct exporter *exporter)
 	gaps_note(exporter);
 	endings_note(exporter);
 	if (header->sample_bytes)
-		exporter_note(exporter, "Allocations were sampled, one in every %s, so the heap's figures are estimates.",
+		exporter_note(exporter,
+			      "Allocations were sampled, one in every %s, so the heap's figures are estimates.",
 			      human_bytes(header->sample_bytes).text);
 	if (header->contended_only)
 		exporter_note(exporter, "Locks were recorded only where a thread had to wait.");

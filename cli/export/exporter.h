@@ -6,8 +6,8 @@
 
 struct export_request {
 	const struct export_format *format;
-	const char *path;		   /* null for stdout */
-	struct tracerun_options scope;	   /* as the filters give it */
+	const char *path;		     /* null for stdout */
+	struct tracerun_options scope;	     /* as the filters give it */
 	const struct profile_metric *metric; /* null for the format's default */
 	bool keeps_all;
 	uint64_t min_hold_ns;
@@ -32,7 +32,7 @@ struct export_format {
 	const char *name;
 	enum export_kind kind;
 	bool is_binary;
-	bool is_gzipped;		      /* whatever the file's name */
+	bool is_gzipped;			 /* whatever the file's name */
 	int (*write)(struct exporter *exporter); /* null if this build lacks it */
 };
 extern const struct export_format perfetto_format, chrome_format, otf2_format, pprof_format, folded_format;

@@ -23,7 +23,8 @@ static struct node *node_get(struct folding *folding, const struct node *parent,
 	return pairs_get(folding->nodes, (uintptr_t)parent, (uintptr_t)name, sizeof(struct node));
 }
 
-static const char *name_of(struct folding *folding, const struct tracerun_site *site, const struct tracerun_frame *frame)
+static const char *name_of(struct folding *folding, const struct tracerun_site *site,
+			   const struct tracerun_frame *frame)
 {
 	char *known = g_hash_table_lookup(folding->frame_names, frame);
 

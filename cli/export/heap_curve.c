@@ -71,15 +71,20 @@ static void on_block(struct tracerun_replay *replay, const struct tracerun_event
 	const struct tracerun_process *process = event->thread->process;
 	const struct tracerun_ev_alloc *alloc = &event->as.alloc;
 	bool is_alloc = event->type == TRACERUN_EVENT_alloc;
-	struct heap_entry entry = {event->time_ns,	      alloc->address,	 is_alloc ? alloc->size : 0, 0,
-				   event->thread->id, is_alloc ? ENTRY_ALLOC : ENTRY_FREE};
+	struct heap_entry entry = {event->time_ns,
+				   alloc->address,
+				   is_alloc ? alloc->size : 0,
+				   0,
+				   event->thread->id,
+				   is_alloc ? ENTRY_ALLOC : ENTRY_FREE};
 
 	(void)replay;
 	if (is_alloc ? alloc->pool : event->as.free.pool)
 		return;
 	ledger_enter(curve->ledger, &entry, 1);
 	if (curve->series[process->index].is_chosen)
-		sample_add(curve, process, (struct sample){event->time_ns, curve->ledger->processes[process->index].live});
+		sample_add(curve, process,
+			   (struct sample){event->time_ns, curve->ledger->processes[process->index].live});
 }
 
 static void curve_finish(struct tracerun_replay *replay, void *data)

@@ -11,7 +11,10 @@ enum { UNIT_OF_BYTES = 3 };
 /* The canvas numbers its tracks from 1. */
 #define NOTES_TRACK (1ULL << 32)
 
-#define MESSAGE(name, ...) {PROTOBUF_C_MESSAGE_INIT(&perfetto__##name##__descriptor), __VA_ARGS__}
+#define MESSAGE(name, ...)                                                                                             \
+	{                                                                                                              \
+		PROTOBUF_C_MESSAGE_INIT(&perfetto__##name##__descriptor), __VA_ARGS__                                  \
+	}
 
 enum dictionary { CATEGORIES, NAMES, KEYS, TEXTS };
 
@@ -93,13 +96,14 @@ static uint64_t text_intern(struct perfetto *perfetto, enum dictionary dictionar
 
 static void stack_annotate(struct perfetto *perfetto, uint32_t stack, bool with_callers)
 {
-	Perfetto__Annotation annotation =
-		MESSAGE(annotation, .key = text_intern(perfetto, KEYS, with_callers ? "stack" : "at"),
-			.value_case = PERFETTO__ANNOTATION__VALUE_INTERNED_TEXT, .interned_text = 2ULL * stack + with_callers);
+	Perfetto__Annotation annotation = MESSAGE(
+		annotation, .key = text_intern(perfetto, KEYS, with_callers ? "stack" : "at"),
+		.value_case = PERFETTO__ANNOTATION__VALUE_INTERNED_TEXT, .interned_text = 2ULL * stack + with_callers);
 
 	if (!perfetto->has_text[annotation.interned_text])
 		entry_write(perfetto, TEXTS, annotation.interned_text,
-			    stack_text_append(g_string_truncate(perfetto->text, 0), perfetto->exporter, stack, with_callers));
+			    stack_text_append(g_string_truncate(perfetto->text, 0), perfetto->exporter, stack,
+					      with_callers));
 	perfetto->has_text[annotation.interned_text] = true;
 	g_array_append_val(perfetto->annotations, annotation);
 }
@@ -107,8 +111,8 @@ static void stack_annotate(struct perfetto *perfetto, uint32_t stack, bool with_
 static void arg_annotate(struct perfetto *perfetto, const struct tracerun_arg *arg)
 {
 	GString *text = g_string_append_len(g_string_truncate(perfetto->text, 0), arg->key, arg->key_length);
-	Perfetto__Annotation annotation =
-		MESSAGE(annotation, .key = text_intern(perfetto, KEYS, text->len ? text->str : "_"), .number = arg->as.number);
+	Perfetto__Annotation annotation = MESSAGE(
+		annotation, .key = text_intern(perfetto, KEYS, text->len ? text->str : "_"), .number = arg->as.number);
 
 	switch (arg->type) {
 	case TRACERUN_ARG_STRING:
@@ -157,7 +161,8 @@ static void event_name(struct perfetto *perfetto, Perfetto__Event *event, const 
 
 static void event_write(struct perfetto *perfetto, Perfetto__Event *event, uint64_t time_ns)
 {
-	packet_write(perfetto, (Perfetto__Packet)MESSAGE(packet, .has_timestamp = true, .timestamp = time_ns, .event = event));
+	packet_write(perfetto,
+		     (Perfetto__Packet)MESSAGE(packet, .has_timestamp = true, .timestamp = time_ns, .event = event));
 }
 
 static void slice_begin(void *perfetto, const struct track *track, const struct slice *slice)
@@ -183,7 +188,8 @@ static void slice_end(void *perfetto, const struct track *track, const struct sl
 static void value_write(void *perfetto, const struct track *track, uint64_t time_ns, double value)
 {
 	event_write(perfetto,
-		    &(Perfetto__Event)MESSAGE(event, .type = TYPE_COUNTER, .track = track->id, .has_value = true, .value = value),
+		    &(Perfetto__Event)MESSAGE(event, .type = TYPE_COUNTER, .track = track->id, .has_value = true,
+					      .value = value),
 		    time_ns);
 }
 
@@ -213,17 +219,17 @@ static void *perfetto_open(struct exporter *exporter)
 {
 	struct perfetto *perfetto = g_new(struct perfetto, 1);
 
-	*perfetto = (struct perfetto){
-		.exporter = exporter,
-		.batch = g_byte_array_new(),
-		.compressor = libdeflate_alloc_compressor(DEFLATE_LEVEL),
-		.ids = {g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
-			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
-		.has_text = g_new0(bool, 2 * ((size_t)tracerun_header(exporter->trace)->stacks + 1)),
-		.text = g_string_new(NULL),
-		.annotations = g_array_new(false, false, sizeof(Perfetto__Annotation)),
-		.pointers = g_ptr_array_new(),
-		.values = g_string_chunk_new(256)};
+	*perfetto =
+		(struct perfetto){.exporter = exporter,
+				  .batch = g_byte_array_new(),
+				  .compressor = libdeflate_alloc_compressor(DEFLATE_LEVEL),
+				  .ids = {g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+					  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+				  .has_text = g_new0(bool, 2 * ((size_t)tracerun_header(exporter->trace)->stacks + 1)),
+				  .text = g_string_new(NULL),
+				  .annotations = g_array_new(false, false, sizeof(Perfetto__Annotation)),
+				  .pointers = g_ptr_array_new(),
+				  .values = g_string_chunk_new(256)};
 	track_write(perfetto, &notes_track);
 	return perfetto;
 }
@@ -234,8 +240,9 @@ static void perfetto_close(void *state)
 	const struct exporter *exporter = perfetto->exporter;
 
 	for (guint i = 0; i < exporter->notes->len; i++)
-		slice_end(perfetto, &notes_track,
-			  &(struct slice){exporter->notes->pdata[i], "note", exporter->from_ns, exporter->from_ns, true});
+		slice_end(
+			perfetto, &notes_track,
+			&(struct slice){exporter->notes->pdata[i], "note", exporter->from_ns, exporter->from_ns, true});
 	batch_flush(perfetto);
 	g_byte_array_unref(perfetto->batch);
 	libdeflate_free_compressor(perfetto->compressor);

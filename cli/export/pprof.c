@@ -28,7 +28,10 @@ static void part_write(struct pprof *pprof, const Pprof__Profile *part)
 	output_write(pprof->exporter->output, pprof->buffer->data, pprof__profile__pack(part, pprof->buffer->data));
 }
 
-#define MESSAGE(name, ...) {PROTOBUF_C_MESSAGE_INIT(&pprof__##name##__descriptor), __VA_ARGS__}
+#define MESSAGE(name, ...)                                                                                             \
+	{                                                                                                              \
+		PROTOBUF_C_MESSAGE_INIT(&pprof__##name##__descriptor), __VA_ARGS__                                     \
+	}
 #define ENTRY_WRITE(pprof, list, entry)                                                                                \
 	part_write(pprof, &(Pprof__Profile)MESSAGE(profile, .n_##list = 1, .list = (__typeof__(entry)[]){entry}))
 
@@ -180,10 +183,11 @@ static void tail_write(struct pprof *pprof)
 
 		ENTRY_WRITE(pprof, comments, comment);
 	}
-	part_write(pprof, &(Pprof__Profile)MESSAGE(
-				  profile, .start_ns = tracerun_header(exporter->trace)->start_realtime_ns + exporter->from_ns,
-				  .duration_ns = exporter->last_ns - exporter->from_ns,
-				  .default_type = string_id(pprof, preferred->type)));
+	part_write(pprof, &(Pprof__Profile)MESSAGE(profile,
+						   .start_ns = tracerun_header(exporter->trace)->start_realtime_ns +
+							       exporter->from_ns,
+						   .duration_ns = exporter->last_ns - exporter->from_ns,
+						   .default_type = string_id(pprof, preferred->type)));
 }
 
 static int pprof_write(struct exporter *exporter)

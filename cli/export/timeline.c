@@ -55,8 +55,9 @@ static void on_gap(struct tracerun_replay *replay, const void *payload, void *da
 	struct timeline *timeline = data;
 	g_autofree char *title = gap_title(edge->gap);
 
-	canvas_draw_aside(timeline->canvas, edge->process, NULL, "not recorded",
-			  (struct slice){g_intern_string(title), "missing", edge->gap->begin_ns, tracerun_replay_time(replay)});
+	canvas_draw_aside(
+		timeline->canvas, edge->process, NULL, "not recorded",
+		(struct slice){g_intern_string(title), "missing", edge->gap->begin_ns, tracerun_replay_time(replay)});
 }
 
 static void residents_draw(struct timeline *timeline)
@@ -64,7 +65,8 @@ static void residents_draw(struct timeline *timeline)
 	const struct exporter *exporter = timeline->exporter;
 	const struct tracerun_process *process;
 
-	for (uint32_t i = 0; exporter->wants[TRACERUN_EVENT_alloc] && (process = tracerun_process(exporter->trace, i)); i++)
+	for (uint32_t i = 0; exporter->wants[TRACERUN_EVENT_alloc] && (process = tracerun_process(exporter->trace, i));
+	     i++)
 		for (uint32_t j = 0; j < process->resident_count; j++)
 			canvas_count(timeline->canvas, process, TRACK_BYTES, "resident", process->resident[j].time_ns,
 				     (double)process->resident[j].bytes);

@@ -15,13 +15,17 @@ static void on_message(struct tracerun_replay *replay, const void *payload, void
 	const struct tracerun_message *message = payload;
 	struct timeline *timeline = data;
 	const bool *wants = timeline->exporter->wants;
-	bool is_sent = message->send.thread && (wants[TRACERUN_EVENT_mpi_send] || wants[TRACERUN_EVENT_mpi_send_request]);
+	bool is_sent =
+		message->send.thread && (wants[TRACERUN_EVENT_mpi_send] || wants[TRACERUN_EVENT_mpi_send_request]);
 	const struct tracerun_thread *receiver =
-		wants[TRACERUN_EVENT_mpi_recv] || wants[TRACERUN_EVENT_mpi_recv_complete] ? message->receive.completed_by : NULL;
+		wants[TRACERUN_EVENT_mpi_recv] || wants[TRACERUN_EVENT_mpi_recv_complete]
+			? message->receive.completed_by
+			: NULL;
 	/* A nanosecond early, so that it lies inside the call that completed it. */
 	struct slice arrival = {"receive", "message", message->receive.complete_ns - (message->receive.complete_ns > 0),
 				.is_instant = true,
-				.details = message_details(timeline_details(timeline, false), message, message->sender)};
+				.details =
+					message_details(timeline_details(timeline, false), message, message->sender)};
 
 	(void)replay;
 	if (is_sent) {
@@ -63,12 +67,13 @@ static void on_polls(struct tracerun_replay *replay, const struct tracerun_event
 	const struct tracerun_region *region = tracerun_region(tracerun_replay_trace(replay), polls->region);
 	GString *details = detail_add(timeline_details(timeline, false), "calls", TRACERUN_ARG_UNSIGNED, polls->calls);
 
-	canvas_draw_aside(timeline->canvas, event->thread->process, event->thread, "polls",
-			  (struct slice){canvas_phrase(timeline->canvas, "poll", region ? region->name : "MPI"), "poll",
-					 event->time_ns - MIN(polls->since_first_ns, event->time_ns),
-					 event->time_ns - MIN(polls->since_last_ns, event->time_ns), .stack = polls->stack,
-					 .shows_callers = true,
-					 .details = detail_add(details, "inside_ns", TRACERUN_ARG_UNSIGNED, polls->inside_ns)});
+	canvas_draw_aside(
+		timeline->canvas, event->thread->process, event->thread, "polls",
+		(struct slice){canvas_phrase(timeline->canvas, "poll", region ? region->name : "MPI"), "poll",
+			       event->time_ns - MIN(polls->since_first_ns, event->time_ns),
+			       event->time_ns - MIN(polls->since_last_ns, event->time_ns), .stack = polls->stack,
+			       .shows_callers = true,
+			       .details = detail_add(details, "inside_ns", TRACERUN_ARG_UNSIGNED, polls->inside_ns)});
 }
 
 void timeline_mpi_attach(struct timeline *timeline, struct tracerun_replay *replay)

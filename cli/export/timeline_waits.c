@@ -74,7 +74,8 @@ static void culprit_add(struct timeline *timeline, GString *details, const struc
 	if (!worst)
 		return;
 	detail_add(details, "holder", TRACERUN_ARG_SIGNED, worst->thread->tid);
-	detail_add_text(details, "held_at", worst->stack ? report_place(&timeline->exporter->report, worst->stack) : NULL);
+	detail_add_text(details, "held_at",
+			worst->stack ? report_place(&timeline->exporter->report, worst->stack) : NULL);
 }
 
 static void wait_draw(struct timeline *timeline, const struct tracerun_wait *wait)

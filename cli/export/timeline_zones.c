@@ -27,9 +27,11 @@ static void link_follow(struct timeline *timeline, const struct tracerun_event *
 	if (!id || !canvas_shows(timeline->canvas, event->thread, event->time_ns, event->time_ns))
 		return;
 
-	const struct link *last = pairs_find(timeline->links[0], process, id) ?: pairs_find(timeline->links[1], process, id);
-	struct slice arrival = {"link", "link", event->time_ns, .is_instant = true,
-				.details = detail_add(timeline_details(timeline, false), "link", TRACERUN_ARG_UNSIGNED, id)};
+	const struct link *last =
+		pairs_find(timeline->links[0], process, id) ?: pairs_find(timeline->links[1], process, id);
+	struct slice arrival = {
+		"link", "link", event->time_ns, .is_instant = true,
+		.details = detail_add(timeline_details(timeline, false), "link", TRACERUN_ARG_UNSIGNED, id)};
 
 	if (last) {
 		struct slice departure = arrival;
@@ -72,7 +74,8 @@ static void on_visit_begin(struct tracerun_replay *replay, const void *payload, 
 	(void)payload;
 	if (!exporter_covers(timeline->exporter, event->thread))
 		return;
-	canvas_push(timeline->canvas, event->thread, zone_slice(timeline, event, enter->region, enter->args, enter->link));
+	canvas_push(timeline->canvas, event->thread,
+		    zone_slice(timeline, event, enter->region, enter->args, enter->link));
 	link_follow(timeline, event, enter->link);
 }
 
@@ -191,7 +194,8 @@ static void on_metadata(struct tracerun_replay *replay, const struct tracerun_ev
 	struct slice *zone = canvas_top(timeline->canvas, event->thread);
 
 	(void)replay;
-	if (zone && (metadata->link ? metadata->link == zone->link : !metadata->scope) && zone->details->len < DETAILS_LIMIT)
+	if (zone && (metadata->link ? metadata->link == zone->link : !metadata->scope) &&
+	    zone->details->len < DETAILS_LIMIT)
 		details_add_args(zone->details, metadata->args);
 	else
 		timeline_mark(timeline, event, "metadata", NULL);

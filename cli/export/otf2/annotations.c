@@ -5,8 +5,9 @@ static void instant_write(struct archive *archive, struct location *location, co
 			  const char *name)
 {
 	/* It must not end the wait for a lock that it interrupts. */
-	OTF2_RegionRef region = region_ref(
-		archive, (struct region){name ?: tracerun_event_name(event->type), TRACERUN_PARADIGM_USER, OTF2_REGION_ROLE_ARTIFICIAL});
+	OTF2_RegionRef region =
+		region_ref(archive, (struct region){name ?: tracerun_event_name(event->type), TRACERUN_PARADIGM_USER,
+						    OTF2_REGION_ROLE_ARTIFICIAL});
 
 	record_prepare(archive, location, event->time_ns);
 	attributes_add(archive, event_stack(event),
@@ -31,20 +32,16 @@ static void on_counter(struct archive *archive, struct location *location, const
 	const struct tracerun_trace *trace = archive->exporter->trace;
 
 	RECORD(archive, location, event->time_ns, Metric,
-	       metric_ref(archive, tracerun_string(trace, counter->name) ?: "counter", tracerun_string(trace, counter->domain), NULL),
+	       metric_ref(archive, tracerun_string(trace, counter->name) ?: "counter",
+			  tracerun_string(trace, counter->domain), NULL),
 	       1, &(OTF2_Type){OTF2_TYPE_DOUBLE}, &(OTF2_MetricValue){.floating_point = counter->value});
 }
 
 record_handlers annotation_recorders = {
-	[TRACERUN_EVENT_counter] = on_counter,
-	[TRACERUN_EVENT_marker] = on_named,
-	[TRACERUN_EVENT_frame] = on_named,
-	[TRACERUN_EVENT_histogram] = on_named,
-	[TRACERUN_EVENT_span_begin] = on_other,
-	[TRACERUN_EVENT_span_end] = on_other,
-	[TRACERUN_EVENT_metadata] = on_other,
-	[TRACERUN_EVENT_link] = on_other,
-	[TRACERUN_EVENT_mpi_polls] = on_other,
-	[TRACERUN_EVENT_mpi_abort] = on_other,
+	[TRACERUN_EVENT_counter] = on_counter,	     [TRACERUN_EVENT_marker] = on_named,
+	[TRACERUN_EVENT_frame] = on_named,	     [TRACERUN_EVENT_histogram] = on_named,
+	[TRACERUN_EVENT_span_begin] = on_other,	     [TRACERUN_EVENT_span_end] = on_other,
+	[TRACERUN_EVENT_metadata] = on_other,	     [TRACERUN_EVENT_link] = on_other,
+	[TRACERUN_EVENT_mpi_polls] = on_other,	     [TRACERUN_EVENT_mpi_abort] = on_other,
 	[TRACERUN_EVENT_mpi_call_failed] = on_other,
 };

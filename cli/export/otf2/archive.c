@@ -82,7 +82,8 @@ static int groups_assign(struct archive *archive)
 		if (process->rank >= 0 && exporter_covers_process(exporter, process))
 			archive->ranks = MAX(archive->ranks, (uint32_t)process->ranks);
 	if (archive->ranks > (uint64_t)header->processes + MISSING_RANKS_LIMIT)
-		return fail(exporter->error, -E2BIG, "the trace lacks over %d of its job's %u ranks, and OTF2 needs them all",
+		return fail(exporter->error, -E2BIG,
+			    "the trace lacks over %d of its job's %u ranks, and OTF2 needs them all",
 			    MISSING_RANKS_LIMIT, archive->ranks);
 	g_array_set_size(archive->groups, archive->ranks);
 	memset(archive->group_of, 0xff, header->processes * sizeof(uint32_t));
@@ -90,8 +91,9 @@ static int groups_assign(struct archive *archive)
 	for (uint32_t i = 0; (process = tracerun_process(exporter->trace, i)); i++) {
 		if (!exporter_covers_process(exporter, process))
 			continue;
-		archive->group_of[i] = process->rank >= 0 && !GROUP(archive, process->rank)->process ? (uint32_t)process->rank
-												   : archive->groups->len;
+		archive->group_of[i] = process->rank >= 0 && !GROUP(archive, process->rank)->process
+					       ? (uint32_t)process->rank
+					       : archive->groups->len;
 		g_array_set_size(archive->groups, MAX(archive->groups->len, archive->group_of[i] + 1));
 		GROUP(archive, archive->group_of[i])->process = process;
 	}
@@ -137,7 +139,8 @@ static int events_write(struct archive *archive)
 	int result = pass_run(archive, NULL, survey_attach);
 
 	OTF2_Archive_OpenEvtFiles(archive->otf2);
-	for (guint i = 0; i < archive->groups->len && result == 0 && !output_has_failed(archive->exporter->output); i++) {
+	for (guint i = 0; i < archive->groups->len && result == 0 && !output_has_failed(archive->exporter->output);
+	     i++) {
 		struct location_group *group = archive->group = GROUP(archive, i);
 
 		for (size_t j = 0; j < G_N_ELEMENTS(tables); j++)
@@ -160,7 +163,8 @@ static void local_definitions_write(struct archive *archive)
 	OTF2_Archive_OpenDefFiles(archive->otf2);
 	for (guint i = 0; i < archive->locations->len && !output_has_failed(archive->exporter->output); i++)
 		OTF2_Archive_CloseDefWriter(
-			archive->otf2, OTF2_Archive_GetDefWriter(archive->otf2, location_id(archive, LOCATION(archive, i))));
+			archive->otf2,
+			OTF2_Archive_GetDefWriter(archive->otf2, location_id(archive, LOCATION(archive, i))));
 	OTF2_Archive_CloseDefFiles(archive->otf2);
 }
 
@@ -173,10 +177,13 @@ static void description_write(struct archive *archive)
 	for (uint32_t rank = 0; rank < archive->ranks; rank++)
 		missing += !GROUP(archive, rank)->process;
 	if (missing)
-		exporter_note(exporter, "%u of the job's %u ranks are defined, but have no events.", missing, archive->ranks);
+		exporter_note(exporter, "%u of the job's %u ranks are defined, but have no events.", missing,
+			      archive->ranks);
 	if (archive->ranks && archive->groups->len > archive->ranks)
-		exporter_note(exporter, "Not every process is a rank of the job. For Scalasca, leave the others out with "
-			      "--rank 0-%u.", archive->ranks - 1);
+		exporter_note(exporter,
+			      "Not every process is a rank of the job. For Scalasca, leave the others out with "
+			      "--rank 0-%u.",
+			      archive->ranks - 1);
 	if (archive->unpaired)
 		exporter_note(exporter, "Left out: %s event%s whose beginning is not in the export.",
 			      human_count(archive->unpaired).text, PLURAL(archive->unpaired, "s"));
@@ -198,8 +205,9 @@ static int archive_fill(struct archive *archive)
 	uint64_t definition_chunk = MIN(OTF2_CHUNK_SIZE_MIN + 16ULL * archive->locations->len, OTF2_CHUNK_SIZE_MAX);
 	int result = 0;
 
-	archive->otf2 = OTF2_Archive_Open(output_directory(archive->exporter->output), ARCHIVE_NAME, OTF2_FILEMODE_WRITE,
-					  OTF2_CHUNK_SIZE_MIN, definition_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+	archive->otf2 =
+		OTF2_Archive_Open(output_directory(archive->exporter->output), ARCHIVE_NAME, OTF2_FILEMODE_WRITE,
+				  OTF2_CHUNK_SIZE_MIN, definition_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
 	OTF2_Archive_SetFlushCallbacks(archive->otf2, &flushing, NULL);
 	OTF2_Archive_SetMemoryCallbacks(archive->otf2, &memory, NULL);
 	OTF2_Archive_SetSerialCollectiveCallbacks(archive->otf2);

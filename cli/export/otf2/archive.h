@@ -28,10 +28,10 @@ struct location {
 	OTF2_EvtWriter *writer;
 	bool is_closed, is_created, has_begun, has_ended;
 	uint64_t last_ns, handle;
-	uint32_t forks, tasks; /* those open, and those created */
-	GArray *visits; /* of struct visit, outermost first */
-	guint entered;	/* how many of those are written */
-	GArray *teams;	/* of struct pair: the team and its communicator, outermost first */
+	uint32_t forks, tasks;	     /* those open, and those created */
+	GArray *visits;		     /* of struct visit, outermost first */
+	guint entered;		     /* how many of those are written */
+	GArray *teams;		     /* of struct pair: the team and its communicator, outermost first */
 	struct tracerun_event begin; /* of the open collective or atomic transfer; its type is 0 if there is none */
 };
 
@@ -71,7 +71,7 @@ struct archive {
 	GArray *groups, *locations;
 	uint32_t *group_of;    /* by process; UINT32_MAX if the filters leave it out */
 	uint32_t *location_of; /* by thread; likewise */
-	bool *is_whole; /* by MPI group: whether all its members are ranks of this job */
+	bool *is_whole;	       /* by MPI group: whether all its members are ranks of this job */
 	uint32_t lock_count;
 	uint64_t unpaired, foreign; /* events left out for lack of their beginning, and of a rank to name */
 	GString *details;
@@ -112,7 +112,7 @@ OTF2_MetricRef metric_ref(struct archive *archive, const char *name, const char 
 void attributes_add(struct archive *archive, uint32_t stack, const GString *details);
 void definitions_finish(struct archive *archive);
 /* communicators.c */
-void communicators_define(struct archive *archive);
+void communicators_write(struct archive *archive);
 OTF2_GroupRef mpi_group_ref(uint64_t id);
 
 /* records.c: a location's stream, with its regions. */
@@ -146,7 +146,8 @@ void collective_abandon(struct archive *archive, struct location *location, uint
 bool peer_find(struct archive *archive, const struct tracerun_communicator *communicator, int64_t peer, uint32_t *rank);
 /* windows.c */
 void window_collective_end(struct archive *archive, struct location *location, uint64_t time_ns);
-void atomic_put_write(struct archive *archive, struct location *location, const struct tracerun_ev_mpi_rma_get_start *fetch);
+void atomic_put_write(struct archive *archive, struct location *location,
+		      const struct tracerun_ev_mpi_rma_get_start *fetch);
 /* teams.c */
 void teams_survey(struct archive *archive, struct tracerun_replay *replay);
 void teams_leave(struct archive *archive, struct location *location, uint64_t time_ns);

@@ -25,8 +25,9 @@ static void member_add(struct definer *definer, uint64_t member)
 /* Of the members added since the last. */
 static OTF2_GroupRef group_define(struct definer *definer, OTF2_GroupType type, OTF2_Paradigm paradigm)
 {
-	OTF2_GlobalDefWriter_WriteGroup(definer->archive->definitions, definer->groups, 0, type, paradigm, OTF2_GROUP_FLAG_NONE,
-					definer->members->len, (const uint64_t *)definer->members->data);
+	OTF2_GlobalDefWriter_WriteGroup(definer->archive->definitions, definer->groups, 0, type, paradigm,
+					OTF2_GROUP_FLAG_NONE, definer->members->len,
+					(const uint64_t *)definer->members->data);
 	g_array_set_size(definer->members, 0);
 	return definer->groups++;
 }
@@ -91,9 +92,9 @@ static void communicator_define(struct archive *archive, const struct tracerun_c
 											  : OTF2_UNDEFINED_COMM;
 
 	if (communicator->remote_group)
-		OTF2_GlobalDefWriter_WriteInterComm(archive->definitions, communicator->id - 1, name,
-						    mpi_group_ref(communicator->group->id),
-						    mpi_group_ref(communicator->remote_group->id), parent, OTF2_COMM_FLAG_NONE);
+		OTF2_GlobalDefWriter_WriteInterComm(
+			archive->definitions, communicator->id - 1, name, mpi_group_ref(communicator->group->id),
+			mpi_group_ref(communicator->remote_group->id), parent, OTF2_COMM_FLAG_NONE);
 	else
 		OTF2_GlobalDefWriter_WriteComm(archive->definitions, communicator->id - 1, name,
 					       mpi_group_ref(communicator->group->id), parent, OTF2_COMM_FLAG_NONE);
@@ -107,12 +108,13 @@ static void topology_define(struct definer *definer, const struct tracerun_commu
 	if (!count || count > UINT8_MAX || communicator->remote_group || !definer->archive->ranks)
 		return;
 	for (uint32_t i = 0; i < count; i++)
-		OTF2_GlobalDefWriter_WriteCartDimension(writer, dimensions[i] = definer->dimensions++,
-							name_ref(definer->archive, NULL, "dimension", i),
-							communicator->dimensions[i].size, communicator->dimensions[i].periodic);
-	OTF2_GlobalDefWriter_WriteCartTopology(writer, definer->topologies,
-					       name_ref(definer->archive, communicator->name, "communicator", communicator->id),
-					       communicator->id - 1, count, dimensions);
+		OTF2_GlobalDefWriter_WriteCartDimension(
+			writer, dimensions[i] = definer->dimensions++, name_ref(definer->archive, NULL, "dimension", i),
+			communicator->dimensions[i].size, communicator->dimensions[i].periodic);
+	OTF2_GlobalDefWriter_WriteCartTopology(
+		writer, definer->topologies,
+		name_ref(definer->archive, communicator->name, "communicator", communicator->id), communicator->id - 1,
+		count, dimensions);
 	for (uint32_t rank = 0; rank < communicator->group->size; rank++) {
 		for (uint32_t i = count, rest = rank; i--; rest /= MAX(communicator->dimensions[i].size, 1))
 			coordinates[i] = rest % MAX(communicator->dimensions[i].size, 1);
@@ -121,7 +123,7 @@ static void topology_define(struct definer *definer, const struct tracerun_commu
 	definer->topologies++;
 }
 
-void communicators_define(struct archive *archive)
+void communicators_write(struct archive *archive)
 {
 	const struct tracerun_trace *trace = archive->exporter->trace;
 	g_autoptr(GArray) members = g_array_new(false, false, sizeof(uint64_t));
@@ -144,7 +146,8 @@ void communicators_define(struct archive *archive)
 					       definer.groups - count + i, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
 	}
 	for (uint64_t id = 1; (window = tracerun_window(trace, id)); id++)
-		OTF2_GlobalDefWriter_WriteRmaWin(archive->definitions, id - 1, name_ref(archive, window->name, "window", id),
+		OTF2_GlobalDefWriter_WriteRmaWin(archive->definitions, id - 1,
+						 name_ref(archive, window->name, "window", id),
 						 window->communicator->id - 1, OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
 	for (uint64_t id = 1; (communicator = tracerun_communicator(trace, id)); id++)
 		topology_define(&definer, communicator);

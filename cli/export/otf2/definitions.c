@@ -25,8 +25,10 @@ static const struct {
 	OTF2_Paradigm otf2;
 	const char *file; /* by which Scalasca knows the paradigm */
 } paradigms[] = {
-	[TRACERUN_PARADIGM_USER] = {OTF2_PARADIGM_USER, "USER"}, [TRACERUN_PARADIGM_PTHREAD] = {OTF2_PARADIGM_PTHREAD, "PTHREAD"},
-	[TRACERUN_PARADIGM_MPI] = {OTF2_PARADIGM_MPI, "MPI"},	 [TRACERUN_PARADIGM_OMP] = {OTF2_PARADIGM_OPENMP, "OMP"},
+	[TRACERUN_PARADIGM_USER] = {OTF2_PARADIGM_USER, "USER"},
+	[TRACERUN_PARADIGM_PTHREAD] = {OTF2_PARADIGM_PTHREAD, "PTHREAD"},
+	[TRACERUN_PARADIGM_MPI] = {OTF2_PARADIGM_MPI, "MPI"},
+	[TRACERUN_PARADIGM_OMP] = {OTF2_PARADIGM_OPENMP, "OMP"},
 	[TRACERUN_PARADIGM_ITT] = {OTF2_PARADIGM_USER, "ITT"},
 };
 
@@ -55,9 +57,9 @@ void definitions_begin(struct archive *archive)
 	archive->sources = catalogue_new(sizeof(struct source));
 	archive->keys = catalogue_new(sizeof(struct key));
 	archive->metrics = catalogue_new(sizeof(struct metric));
-	OTF2_GlobalDefWriter_WriteClockProperties(archive->definitions, 1000000000, exporter->from_ns,
-						  exporter->last_ns - exporter->from_ns + 1,
-						  tracerun_header(exporter->trace)->start_realtime_ns + exporter->from_ns);
+	OTF2_GlobalDefWriter_WriteClockProperties(
+		archive->definitions, 1000000000, exporter->from_ns, exporter->last_ns - exporter->from_ns + 1,
+		tracerun_header(exporter->trace)->start_realtime_ns + exporter->from_ns);
 	string_ref(archive, "");
 }
 
@@ -87,7 +89,8 @@ static OTF2_RegionRole role_of(const struct tracerun_region *region)
 {
 	switch (region->role) {
 	case TRACERUN_ROLE_BARRIER:
-		return region->paradigm == TRACERUN_PARADIGM_PTHREAD ? OTF2_REGION_ROLE_WRAPPER : OTF2_REGION_ROLE_BARRIER;
+		return region->paradigm == TRACERUN_PARADIGM_PTHREAD ? OTF2_REGION_ROLE_WRAPPER
+								     : OTF2_REGION_ROLE_BARRIER;
 	case TRACERUN_ROLE_CONDITION_WAIT:
 	case TRACERUN_ROLE_SEMAPHORE_WAIT:
 	case TRACERUN_ROLE_API:
@@ -138,8 +141,10 @@ OTF2_RegionRef traced_region_ref(struct archive *archive, uint64_t id, uint32_t 
 
 	if (!region || (size_t)region->paradigm >= G_N_ELEMENTS(paradigms))
 		return region_ref(archive, (struct region){region ? region->name : "unknown"});
-	return region_ref(archive, (struct region){region->name, region->paradigm, role_of(region),
-						   region->paradigm == TRACERUN_PARADIGM_OMP ? tracerun_stack_site(trace, stack) : 0});
+	return region_ref(
+		archive,
+		(struct region){region->name, region->paradigm, role_of(region),
+				region->paradigm == TRACERUN_PARADIGM_OMP ? tracerun_stack_site(trace, stack) : 0});
 }
 
 OTF2_MetricRef metric_ref(struct archive *archive, const char *name, const char *domain, const char *unit)
@@ -160,12 +165,14 @@ static void source_add(struct archive *archive, uint32_t stack)
 {
 	struct place place = place_of(archive->exporter->report.places, stack);
 	const struct tracerun_site *site = place_site(archive->exporter->trace, place);
-	struct source source = {site ? site->frames[place.frame].file : NULL, site ? site->frames[place.frame].line : 0};
+	struct source source = {site ? site->frames[place.frame].file : NULL,
+				site ? site->frames[place.frame].line : 0};
 
 	if (source.file)
 		attribute_add(archive, "source", OTF2_TYPE_SOURCE_CODE_LOCATION,
-			      (OTF2_AttributeValue){.sourceCodeLocationRef = catalogue_ref(
-							    &archive->sources, (uintptr_t)source.file, source.line, &source)});
+			      (OTF2_AttributeValue){.sourceCodeLocationRef =
+							    catalogue_ref(&archive->sources, (uintptr_t)source.file,
+									  source.line, &source)});
 }
 
 void attributes_add(struct archive *archive, uint32_t stack, const GString *details)
@@ -179,8 +186,8 @@ void attributes_add(struct archive *archive, uint32_t stack, const GString *deta
 		g_autofree char *text = g_strndup(arg.string, arg.string_length);
 
 		attribute_add(archive, g_intern_string(key),
-			      text			       ? OTF2_TYPE_STRING
-			      : arg.type == TRACERUN_ARG_REAL   ? OTF2_TYPE_DOUBLE
+			      text				? OTF2_TYPE_STRING
+			      : arg.type == TRACERUN_ARG_REAL	? OTF2_TYPE_DOUBLE
 			      : arg.type == TRACERUN_ARG_SIGNED ? OTF2_TYPE_INT64
 								: OTF2_TYPE_UINT64,
 			      text ? (OTF2_AttributeValue){.stringRef = string_ref(archive, text)}
@@ -189,13 +196,15 @@ void attributes_add(struct archive *archive, uint32_t stack, const GString *deta
 }
 
 /* Hosts are numbered as they are met. Node 0 is the machine. */
-static OTF2_SystemTreeNodeRef host_ref(struct archive *archive, struct catalogue *hosts, const struct tracerun_process *process)
+static OTF2_SystemTreeNodeRef host_ref(struct archive *archive, struct catalogue *hosts,
+				       const struct tracerun_process *process)
 {
 	guint known = hosts->entries->len;
 	uint32_t node = catalogue_ref(hosts, process ? process->host_index : UINT64_MAX, 0, "") + 1;
 
 	if (node > known)
-		OTF2_GlobalDefWriter_WriteSystemTreeNode(archive->definitions, node, string_ref(archive, process ? process->host : "unknown"),
+		OTF2_GlobalDefWriter_WriteSystemTreeNode(archive->definitions, node,
+							 string_ref(archive, process ? process->host : "unknown"),
 							 string_ref(archive, "node"), 0);
 	return node;
 }
@@ -211,7 +220,8 @@ static void system_define(struct archive *archive)
 	OTF2_StringRef machine = string_ref(archive, "machine");
 	struct catalogue hosts = catalogue_new(1);
 
-	OTF2_GlobalDefWriter_WriteSystemTreeNode(archive->definitions, 0, machine, machine, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+	OTF2_GlobalDefWriter_WriteSystemTreeNode(archive->definitions, 0, machine, machine,
+						 OTF2_UNDEFINED_SYSTEM_TREE_NODE);
 	for (guint i = 0; i < archive->groups->len; i++)
 		host_ref(archive, &hosts, GROUP(archive, i)->process);
 	for (guint i = 0; i < archive->groups->len; i++) {
@@ -219,16 +229,17 @@ static void system_define(struct archive *archive)
 		g_autofree char *title = process ? process_title(process) : g_strdup_printf("rank %u", i);
 		g_autofree char *name = process ? g_strdup_printf("%s (pid %d)", title, process->pid) : NULL;
 
-		OTF2_GlobalDefWriter_WriteLocationGroup(archive->definitions, i, string_ref(archive, name ?: title),
-							OTF2_LOCATION_GROUP_TYPE_PROCESS, host_ref(archive, &hosts, process),
-							OTF2_UNDEFINED_LOCATION_GROUP);
+		OTF2_GlobalDefWriter_WriteLocationGroup(
+			archive->definitions, i, string_ref(archive, name ?: title), OTF2_LOCATION_GROUP_TYPE_PROCESS,
+			host_ref(archive, &hosts, process), OTF2_UNDEFINED_LOCATION_GROUP);
 	}
 	for (guint i = 0; i < archive->locations->len; i++) {
 		const struct location *location = LOCATION(archive, i);
 		g_autofree char *name = location->thread ? thread_title(location->thread) : NULL;
 
-		OTF2_GlobalDefWriter_WriteLocation(archive->definitions, location_id(archive, location), string_ref(archive, name ?: "main"),
-						   OTF2_LOCATION_TYPE_CPU_THREAD, location->events, location->group);
+		OTF2_GlobalDefWriter_WriteLocation(archive->definitions, location_id(archive, location),
+						   string_ref(archive, name ?: "main"), OTF2_LOCATION_TYPE_CPU_THREAD,
+						   location->events, location->group);
 	}
 	catalogue_free(&hosts);
 }
@@ -243,17 +254,18 @@ static void region_define(struct archive *archive, OTF2_RegionRef id, const stru
 	OTF2_StringRef paradigm = string_ref(archive, paradigms[region->paradigm].file);
 
 	OTF2_GlobalDefWriter_WriteRegion(archive->definitions, id, string_ref(archive, name ?: canonical),
-					 string_ref(archive, canonical), 0, region->role, paradigms[region->paradigm].otf2,
-					 OTF2_REGION_FLAG_NONE, paradigm, 0, 0);
+					 string_ref(archive, canonical), 0, region->role,
+					 paradigms[region->paradigm].otf2, OTF2_REGION_FLAG_NONE, paradigm, 0, 0);
 }
 
 static void metric_define(struct archive *archive, OTF2_MetricRef id, const struct metric *metric)
 {
-	OTF2_GlobalDefWriter_WriteMetricMember(archive->definitions, id, string_ref(archive, metric->name),
-					       string_ref(archive, metric->domain ?: ""), OTF2_METRIC_TYPE_OTHER,
-					       OTF2_METRIC_ABSOLUTE_NEXT, metric->unit ? OTF2_TYPE_UINT64 : OTF2_TYPE_DOUBLE,
-					       OTF2_BASE_DECIMAL, 0, string_ref(archive, metric->unit ?: ""));
-	OTF2_GlobalDefWriter_WriteMetricClass(archive->definitions, id, 1, &id, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
+	OTF2_GlobalDefWriter_WriteMetricMember(
+		archive->definitions, id, string_ref(archive, metric->name), string_ref(archive, metric->domain ?: ""),
+		OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT, metric->unit ? OTF2_TYPE_UINT64 : OTF2_TYPE_DOUBLE,
+		OTF2_BASE_DECIMAL, 0, string_ref(archive, metric->unit ?: ""));
+	OTF2_GlobalDefWriter_WriteMetricClass(archive->definitions, id, 1, &id, OTF2_METRIC_ASYNCHRONOUS,
+					      OTF2_RECORDER_KIND_CPU);
 }
 
 void definitions_finish(struct archive *archive)
@@ -261,18 +273,20 @@ void definitions_finish(struct archive *archive)
 	system_define(archive);
 	for (guint i = 0; i < archive->regions.entries->len; i++)
 		region_define(archive, i, &g_array_index(archive->regions.entries, struct region, i));
-	communicators_define(archive);
+	communicators_write(archive);
 	for (guint i = 0; i < archive->metrics.entries->len; i++)
 		metric_define(archive, i, &g_array_index(archive->metrics.entries, struct metric, i));
 	for (guint i = 0; i < archive->sources.entries->len; i++) {
 		const struct source *source = &g_array_index(archive->sources.entries, struct source, i);
 
-		OTF2_GlobalDefWriter_WriteSourceCodeLocation(archive->definitions, i, string_ref(archive, source->file), source->line);
+		OTF2_GlobalDefWriter_WriteSourceCodeLocation(archive->definitions, i, string_ref(archive, source->file),
+							     source->line);
 	}
 	for (guint i = 0; i < archive->keys.entries->len; i++) {
 		const struct key *key = &g_array_index(archive->keys.entries, struct key, i);
 
-		OTF2_GlobalDefWriter_WriteAttribute(archive->definitions, i, string_ref(archive, key->name), 0, key->type);
+		OTF2_GlobalDefWriter_WriteAttribute(archive->definitions, i, string_ref(archive, key->name), 0,
+						    key->type);
 	}
 	catalogue_free(&archive->regions);
 	catalogue_free(&archive->sources);

@@ -9,9 +9,10 @@ struct request {
 /* OTF2 has no neighbourhood collectives, and Scalasca refuses the creation of a communicator. They are regions only. */
 #define SAME(name) [TRACERUN_MPI_##name] = OTF2_COLLECTIVE_OP_##name
 static const OTF2_CollectiveOp operations[] = {
-	SAME(BARRIER),	 SAME(BCAST),	   SAME(GATHER),	 SAME(GATHERV),		    SAME(SCATTER),   SAME(SCATTERV),
-	SAME(ALLGATHER), SAME(ALLGATHERV), SAME(ALLTOALL),	 SAME(ALLTOALLV),	    SAME(ALLTOALLW), SAME(REDUCE),
-	SAME(ALLREDUCE), SAME(REDUCE_SCATTER), SAME(REDUCE_SCATTER_BLOCK), SAME(SCAN), SAME(EXSCAN),
+	SAME(BARRIER),	 SAME(BCAST),	  SAME(GATHER),	    SAME(GATHERV),	  SAME(SCATTER),
+	SAME(SCATTERV),	 SAME(ALLGATHER), SAME(ALLGATHERV), SAME(ALLTOALL),	  SAME(ALLTOALLV),
+	SAME(ALLTOALLW), SAME(REDUCE),	  SAME(ALLREDUCE),  SAME(REDUCE_SCATTER), SAME(REDUCE_SCATTER_BLOCK),
+	SAME(SCAN),	 SAME(EXSCAN),
 };
 
 static const struct tracerun_communicator *communicator_of(const struct archive *archive, uint64_t id)
@@ -20,7 +21,8 @@ static const struct tracerun_communicator *communicator_of(const struct archive 
 }
 
 /* In an intercommunicator, the side that this process is not on. */
-static const struct tracerun_group *peers_of(const struct archive *archive, const struct tracerun_communicator *communicator)
+static const struct tracerun_group *peers_of(const struct archive *archive,
+					     const struct tracerun_communicator *communicator)
 {
 	bool is_first = tracerun_group_rank(communicator->group, archive->group->process->rank) >= 0;
 
@@ -49,7 +51,8 @@ static void on_message(struct archive *archive, struct location *location, const
 	/* All four events begin with these fields. */
 	const struct tracerun_ev_mpi_send_request *message = &event->as.mpi_send_request;
 	OTF2_CommRef communicator = message->communicator - 1;
-	bool was_posted = event->type == TRACERUN_EVENT_mpi_recv_complete && pairs_remove(archive->requests, message->request, 0);
+	bool was_posted =
+		event->type == TRACERUN_EVENT_mpi_recv_complete && pairs_remove(archive->requests, message->request, 0);
 	uint32_t peer;
 
 	if (!peer_find(archive, communicator_of(archive, message->communicator), message->peer, &peer))
@@ -58,9 +61,11 @@ static void on_message(struct archive *archive, struct location *location, const
 		RECORD(archive, location, event->time_ns, MpiSend, peer, communicator, message->tag, message->bytes);
 	} else if (event->type == TRACERUN_EVENT_mpi_send_request) {
 		request_open(archive, message->request, event);
-		RECORD(archive, location, event->time_ns, MpiIsend, peer, communicator, message->tag, message->bytes, message->request);
+		RECORD(archive, location, event->time_ns, MpiIsend, peer, communicator, message->tag, message->bytes,
+		       message->request);
 	} else if (was_posted) {
-		RECORD(archive, location, event->time_ns, MpiIrecv, peer, communicator, message->tag, message->bytes, message->request);
+		RECORD(archive, location, event->time_ns, MpiIrecv, peer, communicator, message->tag, message->bytes,
+		       message->request);
 	} else {
 		RECORD(archive, location, event->time_ns, MpiRecv, peer, communicator, message->tag, message->bytes);
 	}
@@ -96,11 +101,13 @@ static void on_poll(struct archive *archive, struct location *location, const st
 {
 	const struct tracerun_ev_mpi_request_tested *tested = &event->as.mpi_request_tested;
 	bool has_requests = event->type == TRACERUN_EVENT_mpi_request_tested;
-	const struct tracerun_region *region =
-		tracerun_region(archive->exporter->trace, has_requests ? tested->region : event->as.mpi_probe_tested.region);
+	const struct tracerun_region *region = tracerun_region(
+		archive->exporter->trace, has_requests ? tested->region : event->as.mpi_probe_tested.region);
 
 	call_enter(archive, location, event,
-		   (struct region){region ? region->name : "MPI_Test", TRACERUN_PARADIGM_MPI, OTF2_REGION_ROLE_POINT2POINT}, NULL);
+		   (struct region){region ? region->name : "MPI_Test", TRACERUN_PARADIGM_MPI,
+				   OTF2_REGION_ROLE_POINT2POINT},
+		   NULL);
 	for (uint64_t i = 0; has_requests && i < MIN(tested->count, g_hash_table_size(archive->requests)); i++)
 		if (pairs_find(archive->requests, tested->request + i, 0))
 			RECORD(archive, location, event->time_ns, MpiRequestTest, tested->request + i);
@@ -127,7 +134,8 @@ static uint32_t root_of(const struct archive *archive, const struct tracerun_ev_
 		return rank;
 	if (!communicator->remote_group || !has_root)
 		return OTF2_COLLECTIVE_ROOT_NONE;
-	return collective->root == archive->group->process->rank ? OTF2_COLLECTIVE_ROOT_SELF : OTF2_COLLECTIVE_ROOT_THIS_GROUP;
+	return collective->root == archive->group->process->rank ? OTF2_COLLECTIVE_ROOT_SELF
+								 : OTF2_COLLECTIVE_ROOT_THIS_GROUP;
 }
 
 static void collective_begin(struct archive *archive, struct location *location, const struct tracerun_event *event)
@@ -138,7 +146,8 @@ static void collective_begin(struct archive *archive, struct location *location,
 	RECORD(archive, location, event->time_ns, MpiCollectiveBegin);
 }
 
-static void collective_end(struct archive *archive, struct location *location, uint64_t time_ns, uint64_t sent, uint64_t received)
+static void collective_end(struct archive *archive, struct location *location, uint64_t time_ns, uint64_t sent,
+			   uint64_t received)
 {
 	const struct tracerun_ev_mpi_collective_begin *begin = &location->begin.as.mpi_collective_begin;
 
@@ -170,15 +179,18 @@ static void on_collective(struct archive *archive, struct location *location, co
 		collective_end(archive, location, event->time_ns, end->bytes_sent, end->bytes_received);
 }
 
-static void on_collective_request(struct archive *archive, struct location *location, const struct tracerun_event *event)
+static void on_collective_request(struct archive *archive, struct location *location,
+				  const struct tracerun_event *event)
 {
 	if (!collective_is_kept(archive, event))
 		return;
 	request_open(archive, event->as.mpi_collective_request.request, event);
-	RECORD(archive, location, event->time_ns, NonBlockingCollectiveRequest, event->as.mpi_collective_request.request);
+	RECORD(archive, location, event->time_ns, NonBlockingCollectiveRequest,
+	       event->as.mpi_collective_request.request);
 }
 
-static void on_collective_complete(struct archive *archive, struct location *location, const struct tracerun_event *event)
+static void on_collective_complete(struct archive *archive, struct location *location,
+				   const struct tracerun_event *event)
 {
 	const struct tracerun_ev_mpi_collective_complete *end = &event->as.mpi_collective_complete;
 

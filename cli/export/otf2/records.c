@@ -53,7 +53,9 @@ static void visit_pop(struct archive *archive, struct location *location, uint64
 	if (time_ns >= archive->exporter->from_ns || location->entered == location->visits->len) {
 		record_prepare(archive, location, time_ns);
 		if (!is_finished)
-			attributes_add(archive, 0, detail_add_text(g_string_truncate(archive->details, 0), "outcome", "unfinished"));
+			attributes_add(
+				archive, 0,
+				detail_add_text(g_string_truncate(archive->details, 0), "outcome", "unfinished"));
 		RECORD(archive, location, time_ns, Leave, visit->region);
 		location->entered--;
 	}
@@ -66,7 +68,8 @@ void call_enter(struct archive *archive, struct location *location, const struct
 		struct region region, GString *details)
 {
 	visit_push(archive, location,
-		   (struct visit){region_ref(archive, region), TRACERUN_ROLE_OTHER, true, event_stack(event), event->time_ns, details});
+		   (struct visit){region_ref(archive, region), TRACERUN_ROLE_OTHER, true, event_stack(event),
+				  event->time_ns, details});
 }
 
 void call_leave(struct archive *archive, struct location *location, uint64_t time_ns)
@@ -85,7 +88,8 @@ static void on_visit_begin(struct tracerun_replay *replay, const void *payload, 
 	if (location)
 		visit_push(archive, location,
 			   (struct visit){traced_region_ref(archive, visit->path->region, visit->stack),
-					  region ? region->role : TRACERUN_ROLE_OTHER, false, visit->stack, visit->enter_ns,
+					  region ? region->role : TRACERUN_ROLE_OTHER, false, visit->stack,
+					  visit->enter_ns,
 					  args && *args ? details_add_args(g_string_new(NULL), args) : NULL});
 }
 
@@ -120,7 +124,8 @@ static void gap_write(struct tracerun_replay *replay, struct archive *archive, c
 		      OTF2_MeasurementMode mode)
 {
 	if (gap->end_ns > archive->exporter->from_ns)
-		RECORD(archive, LOCATION(archive, archive->group->first), tracerun_replay_time(replay), MeasurementOnOff, mode);
+		RECORD(archive, LOCATION(archive, archive->group->first), tracerun_replay_time(replay),
+		       MeasurementOnOff, mode);
 }
 
 static void on_gap_begin(struct tracerun_replay *replay, const void *edge, void *archive)
@@ -147,7 +152,8 @@ static void on_lost(struct tracerun_replay *replay, const struct tracerun_event 
 		return;
 	RECORD(archive, location, location->last_ns, MeasurementOnOff, OTF2_MEASUREMENT_OFF);
 	attributes_add(archive, 0,
-		       detail_add(g_string_truncate(archive->details, 0), "lost_events", TRACERUN_ARG_UNSIGNED, event->as.lost.count));
+		       detail_add(g_string_truncate(archive->details, 0), "lost_events", TRACERUN_ARG_UNSIGNED,
+				  event->as.lost.count));
 	RECORD(archive, location, event->time_ns, MeasurementOnOff, OTF2_MEASUREMENT_ON);
 }
 
@@ -172,7 +178,9 @@ void location_close(struct archive *archive, struct location *location)
 	if (location->is_closed)
 		return;
 
-	uint64_t end_ns = location->has_ended ? location->thread->end_ns : location->thread ? location->thread->process->end_ns : 0;
+	uint64_t end_ns = location->has_ended ? location->thread->end_ns
+			  : location->thread  ? location->thread->process->end_ns
+					      : 0;
 
 	while (visit_top(location))
 		visit_pop(archive, location, end_ns, false);

@@ -219,8 +219,8 @@ static struct task implicit_task(struct archive *archive, const struct location 
 {
 	struct task task = {.team = team_top(location) ? team_top(location)->second : lone_team_ref(archive, location)};
 	gsize size;
-	const uint64_t *members =
-		g_bytes_get_data(archive->teams->pdata[task.team - threads_communicator(archive, archive->groups->len)], &size);
+	const uint64_t *members = g_bytes_get_data(
+		archive->teams->pdata[task.team - threads_communicator(archive, archive->groups->len)], &size);
 
 	for (uint32_t i = 0; i < size / sizeof(*members); i++)
 		task.creator = members[i] == location->index ? i : task.creator;
@@ -233,7 +233,8 @@ static void on_task_create(struct archive *archive, struct location *location, c
 	struct task creator = implicit_task(archive, location);
 
 	*task = (struct task){task->key, creator.team, creator.creator, ++location->tasks};
-	call_enter(archive, location, event, (struct region){"omp create task", TRACERUN_PARADIGM_OMP, OTF2_REGION_ROLE_TASK_CREATE}, NULL);
+	call_enter(archive, location, event,
+		   (struct region){"omp create task", TRACERUN_PARADIGM_OMP, OTF2_REGION_ROLE_TASK_CREATE}, NULL);
 	RECORD(archive, location, event->time_ns, ThreadTaskCreate, task->team, task->creator, task->generation);
 	call_leave(archive, location, event->time_ns);
 }
@@ -259,7 +260,8 @@ static void on_task_complete(struct archive *archive, struct location *location,
 
 	archive->unpaired += !task;
 	if (task) {
-		RECORD(archive, location, event->time_ns, ThreadTaskComplete, task->team, task->creator, task->generation);
+		RECORD(archive, location, event->time_ns, ThreadTaskComplete, task->team, task->creator,
+		       task->generation);
 		g_hash_table_remove(archive->tasks, task);
 	}
 }

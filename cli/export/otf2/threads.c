@@ -27,14 +27,18 @@ static const struct {
 	OTF2_Paradigm model;
 	const char *calls[UNLOCK + 1];
 } kinds[] = {
-	[TRACERUN_LOCK_MUTEX] = {TRACERUN_PARADIGM_PTHREAD, OTF2_PARADIGM_PTHREAD,
+	[TRACERUN_LOCK_MUTEX] = {TRACERUN_PARADIGM_PTHREAD,
+				 OTF2_PARADIGM_PTHREAD,
 				 {"pthread_mutex_lock", "pthread_mutex_trylock", [UNLOCK] = "pthread_mutex_unlock"}},
-	[TRACERUN_LOCK_RWLOCK] = {TRACERUN_PARADIGM_PTHREAD, OTF2_PARADIGM_PTHREAD,
+	[TRACERUN_LOCK_RWLOCK] = {TRACERUN_PARADIGM_PTHREAD,
+				  OTF2_PARADIGM_PTHREAD,
 				  {"pthread_rwlock_wrlock", "pthread_rwlock_trywrlock", "pthread_rwlock_rdlock",
 				   "pthread_rwlock_tryrdlock", "pthread_rwlock_unlock"}},
-	[TRACERUN_LOCK_SPIN] = {TRACERUN_PARADIGM_PTHREAD, OTF2_PARADIGM_PTHREAD,
+	[TRACERUN_LOCK_SPIN] = {TRACERUN_PARADIGM_PTHREAD,
+				OTF2_PARADIGM_PTHREAD,
 				{"pthread_spin_lock", "pthread_spin_trylock", [UNLOCK] = "pthread_spin_unlock"}},
-	[TRACERUN_LOCK_OMP] = {TRACERUN_PARADIGM_OMP, OTF2_PARADIGM_OPENMP,
+	[TRACERUN_LOCK_OMP] = {TRACERUN_PARADIGM_OMP,
+			       OTF2_PARADIGM_OPENMP,
 			       {"omp_set_lock", "omp_test_lock", [UNLOCK] = "omp_unset_lock"}},
 	[TRACERUN_LOCK_ITT] = {TRACERUN_PARADIGM_ITT, OTF2_PARADIGM_USER, {"sync acquire", [UNLOCK] = "sync release"}},
 	[TRACERUN_LOCK_USER] = {TRACERUN_PARADIGM_USER, OTF2_PARADIGM_USER, {"lock", [UNLOCK] = "unlock"}},
@@ -64,7 +68,9 @@ static void lock_call_enter(struct archive *archive, struct location *location, 
 
 	if (!is_in(location, TRACERUN_ROLE_CONDITION_WAIT))
 		call_enter(archive, location, event,
-			   (struct region){calls[verb] ?: calls[LOCK], kinds[kind_of(event)].paradigm, OTF2_REGION_ROLE_WRAPPER}, NULL);
+			   (struct region){calls[verb] ?: calls[LOCK], kinds[kind_of(event)].paradigm,
+					   OTF2_REGION_ROLE_WRAPPER},
+			   NULL);
 }
 
 static void on_wait(struct archive *archive, struct location *location, const struct tracerun_event *event)
@@ -94,14 +100,18 @@ static void acquisition_write(struct archive *archive, struct location *location
 	lock->last_holder = location->index;
 	record_prepare(archive, location, event->time_ns);
 	if (hold->order == 1) {
-		GString *details = detail_add(g_string_truncate(archive->details, 0), "address", TRACERUN_ARG_POINTER, lock->key.first);
+		GString *details = detail_add(g_string_truncate(archive->details, 0), "address", TRACERUN_ARG_POINTER,
+					      lock->key.first);
 
-		attributes_add(archive, 0,
-			       detail_add_text(details, "lock",
-					       lock->name ?: tracerun_variable(archive->exporter->trace, event->thread->process,
-									       lock->key.first, event->time_ns)));
+		attributes_add(
+			archive, 0,
+			detail_add_text(details, "lock",
+					lock->name
+						?: tracerun_variable(archive->exporter->trace, event->thread->process,
+								     lock->key.first, event->time_ns)));
 	}
-	RECORD(archive, location, event->time_ns, ThreadAcquireLock, kinds[kind_of(event)].model, lock->number - 1, hold->order);
+	RECORD(archive, location, event->time_ns, ThreadAcquireLock, kinds[kind_of(event)].model, lock->number - 1,
+	       hold->order);
 }
 
 static void on_acquire(struct archive *archive, struct location *location, const struct tracerun_event *event)
@@ -110,7 +120,8 @@ static void on_acquire(struct archive *archive, struct location *location, const
 
 	if (event->time_ns >= archive->exporter->from_ns) {
 		if (!visit_top(location) || !visit_top(location)->is_call)
-			lock_call_enter(archive, location, event, acquire->shared ? READ + !!acquire->try_ : !!acquire->try_);
+			lock_call_enter(archive, location, event,
+					acquire->shared ? READ + !!acquire->try_ : !!acquire->try_);
 		acquisition_write(archive, location, event);
 	}
 	call_leave(archive, location, event->time_ns);
@@ -126,7 +137,8 @@ static void on_release(struct archive *archive, struct location *location, const
 	lock_call_enter(archive, location, event, UNLOCK);
 	archive->unpaired += !hold;
 	if (hold) {
-		RECORD(archive, location, event->time_ns, ThreadReleaseLock, kinds[kind_of(event)].model, lock->number - 1, hold->order);
+		RECORD(archive, location, event->time_ns, ThreadReleaseLock, kinds[kind_of(event)].model,
+		       lock->number - 1, hold->order);
 		if (!--hold->depth)
 			g_hash_table_remove(archive->holds, hold);
 	}
@@ -161,14 +173,16 @@ static void on_signal(struct archive *archive, struct location *location, const 
 
 	if (is_in(location, TRACERUN_ROLE_SEMAPHORE_WAIT))
 		return;
-	pthread_call_enter(archive, location, event, is_try ? "sem_trywait" : calls[event->type], OTF2_REGION_ROLE_WRAPPER);
+	pthread_call_enter(archive, location, event, is_try ? "sem_trywait" : calls[event->type],
+			   OTF2_REGION_ROLE_WRAPPER);
 	call_leave(archive, location, event->time_ns);
 }
 
 static void on_create(struct archive *archive, struct location *location, const struct tracerun_event *event)
 {
 	const struct tracerun_thread *thread = tracerun_thread(archive->exporter->trace, event->as.thread_create.child);
-	uint32_t index = thread && thread->process == event->thread->process ? archive->location_of[thread->id] : UINT32_MAX;
+	uint32_t index =
+		thread && thread->process == event->thread->process ? archive->location_of[thread->id] : UINT32_MAX;
 	struct location *child = index == UINT32_MAX ? NULL : LOCATION(archive, index);
 
 	if (child && child->is_worker)
@@ -196,7 +210,8 @@ static void on_end(struct archive *archive, struct location *location, const str
 {
 	(void)event;
 	if (location->has_begun)
-		((struct handle *)pairs_get(archive->handles, location->handle, 0, sizeof(struct handle)))->ended = location;
+		((struct handle *)pairs_get(archive->handles, location->handle, 0, sizeof(struct handle)))->ended =
+			location;
 }
 
 static void on_join(struct archive *archive, struct location *location, const struct tracerun_event *event)
@@ -214,21 +229,15 @@ static void on_join(struct archive *archive, struct location *location, const st
 }
 
 record_handlers early_thread_recorders = {
-	[TRACERUN_EVENT_lock_wait] = on_wait,
-	[TRACERUN_EVENT_lock_wait_failed] = on_wait_failed,
-	[TRACERUN_EVENT_lock_acquire] = on_acquire,
-	[TRACERUN_EVENT_lock_destroy] = on_destroy,
+	[TRACERUN_EVENT_lock_wait] = on_wait,	    [TRACERUN_EVENT_lock_wait_failed] = on_wait_failed,
+	[TRACERUN_EVENT_lock_acquire] = on_acquire, [TRACERUN_EVENT_lock_destroy] = on_destroy,
 	[TRACERUN_EVENT_lock_name] = on_name,
 };
 
 record_handlers thread_recorders = {
-	[TRACERUN_EVENT_lock_release] = on_release,
-	[TRACERUN_EVENT_cond_signal] = on_signal,
-	[TRACERUN_EVENT_cond_broadcast] = on_signal,
-	[TRACERUN_EVENT_sem_acquire] = on_signal,
-	[TRACERUN_EVENT_sem_post] = on_signal,
-	[TRACERUN_EVENT_thread_create] = on_create,
-	[TRACERUN_EVENT_thread_begin] = on_begin,
-	[TRACERUN_EVENT_thread_end] = on_end,
+	[TRACERUN_EVENT_lock_release] = on_release,  [TRACERUN_EVENT_cond_signal] = on_signal,
+	[TRACERUN_EVENT_cond_broadcast] = on_signal, [TRACERUN_EVENT_sem_acquire] = on_signal,
+	[TRACERUN_EVENT_sem_post] = on_signal,	     [TRACERUN_EVENT_thread_create] = on_create,
+	[TRACERUN_EVENT_thread_begin] = on_begin,    [TRACERUN_EVENT_thread_end] = on_end,
 	[TRACERUN_EVENT_thread_wait] = on_join,
 };

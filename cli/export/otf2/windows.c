@@ -28,7 +28,8 @@ static void transfer_write(struct archive *archive, struct location *location, c
 	if (!target_find(archive, start->window, start->peer, &target))
 		return;
 
-	struct transfer *transfer = pairs_get(archive->transfers, request ? 0 : start->window, request ?: target, sizeof(*transfer));
+	struct transfer *transfer =
+		pairs_get(archive->transfers, request ? 0 : start->window, request ?: target, sizeof(*transfer));
 
 	transfer->id = transfer->id ?: ++archive->transfer_count;
 	if (start->atomic)
@@ -36,12 +37,15 @@ static void transfer_write(struct archive *archive, struct location *location, c
 		       fetch ? OTF2_RMA_ATOMIC_TYPE_FETCH_AND_ACCUMULATE : OTF2_RMA_ATOMIC_TYPE_ACCUMULATE,
 		       is_put ? start->bytes : 0, fetch ? fetch->bytes : 0, transfer->id);
 	else if (is_put)
-		RECORD(archive, location, event->time_ns, RmaPut, start->window - 1, target, start->bytes, transfer->id);
+		RECORD(archive, location, event->time_ns, RmaPut, start->window - 1, target, start->bytes,
+		       transfer->id);
 	else
-		RECORD(archive, location, event->time_ns, RmaGet, start->window - 1, target, start->bytes, transfer->id);
+		RECORD(archive, location, event->time_ns, RmaGet, start->window - 1, target, start->bytes,
+		       transfer->id);
 }
 
-void atomic_put_write(struct archive *archive, struct location *location, const struct tracerun_ev_mpi_rma_get_start *fetch)
+void atomic_put_write(struct archive *archive, struct location *location,
+		      const struct tracerun_ev_mpi_rma_get_start *fetch)
 {
 	transfer_write(archive, location, &location->begin, fetch);
 	location->begin.type = 0;
@@ -72,7 +76,8 @@ static void on_complete(struct archive *archive, struct location *location, cons
 
 	archive->unpaired += !transfer;
 	if (transfer && target_find(archive, event->as.mpi_rma_complete.window, TRACERUN_MPI_ANY, &target))
-		RECORD(archive, location, event->time_ns, RmaOpCompleteNonBlocking, event->as.mpi_rma_complete.window - 1, transfer->id);
+		RECORD(archive, location, event->time_ns, RmaOpCompleteNonBlocking,
+		       event->as.mpi_rma_complete.window - 1, transfer->id);
 	pairs_remove(archive->transfers, 0, event->as.mpi_rma_complete.request);
 }
 
@@ -82,8 +87,10 @@ static void transfers_complete(struct archive *archive, struct location *locatio
 	const struct transfer *transfer;
 	GHashTableIter each;
 
-	for (g_hash_table_iter_init(&each, archive->transfers); g_hash_table_iter_next(&each, (void **)&transfer, NULL);) {
-		if (transfer->key.first == window && (target == OTF2_UNDEFINED_UINT32 || transfer->key.second == target)) {
+	for (g_hash_table_iter_init(&each, archive->transfers);
+	     g_hash_table_iter_next(&each, (void **)&transfer, NULL);) {
+		if (transfer->key.first == window &&
+		    (target == OTF2_UNDEFINED_UINT32 || transfer->key.second == target)) {
 			RECORD(archive, location, time_ns, RmaOpCompleteBlocking, window - 1, transfer->id);
 			g_hash_table_iter_remove(&each);
 		}
