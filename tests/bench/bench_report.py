@@ -29,7 +29,7 @@ def peak_kib(*command):
 
 
 def memory_against_length():
-    program = build("heap_loop.c")
+    program = build("shared_table.c")
     peaks = []
     for rounds in (2_500_000, 25_000_000):
         record(program, rounds)
