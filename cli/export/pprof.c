@@ -38,9 +38,10 @@ static void part_write(struct pprof *pprof, const Pprof__Profile *part)
 static int64_t string_id(struct pprof *pprof, const char *text)
 {
 	g_autofree char *safe = terminal_text(text ?: "");
-	void *id = GUINT_TO_POINTER(g_hash_table_size(pprof->strings));
+	void *id;
 
 	if (!g_hash_table_lookup_extended(pprof->strings, safe, NULL, &id)) {
+		id = GUINT_TO_POINTER(g_hash_table_size(pprof->strings));
 		ENTRY_WRITE(pprof, strings, safe);
 		g_hash_table_insert(pprof->strings, g_steal_pointer(&safe), id);
 	}
