@@ -25,7 +25,7 @@ ARCHIVE_OBJECTS += $(EXPORT_CODECS:=.o)
 
 # The profiles are tracereport's own tables.
 $(BUILD)/bin/traceexport: $(call objects,core/analysis/*.c)
-$(BUILD)/bin/traceexport $(BUILD)/tests/export: private TOOL_LIBS += $(EXPORT_LIBS)
+$(BUILD)/bin/traceexport: private TOOL_LIBS += $(EXPORT_LIBS)
 
 ifneq ($(OTF2_LIBS),)
 ARCHIVE_OBJECTS += $(filter-out %/absent.o,$(call objects,cli/export/otf2/*.c))

@@ -177,7 +177,7 @@ static void chrome_close(void *state)
 	struct chrome *chrome = state;
 	const struct exporter *exporter = chrome->exporter;
 
-	for (guint i = 0; i < exporter->notes->len; i++) {
+	for (guint i = 0; chrome->first && i < exporter->notes->len; i++) {
 		event_begin(chrome, "\"i\",\"s\":\"g\"", exporter->notes->pdata[i], chrome->first, exporter->from_ns);
 		g_string_append(chrome->out, ",\"cat\":\"note\"}");
 	}

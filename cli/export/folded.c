@@ -73,12 +73,13 @@ static void line_write(struct output *output, const struct node *leaf)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GString) line = g_string_new(NULL);
+	uint64_t value = leaf->value;
 
 	for (const struct node *node = leaf; node; node = (struct node *)node->key.first)
 		g_ptr_array_add(names, (char *)node->key.second);
 	for (guint i = names->len; i--;)
 		g_string_append_c(g_string_append(line, names->pdata[i]), i ? ';' : ' ');
-	g_string_append_printf(line, "%" PRIu64 "\n", leaf->value);
+	g_string_append_printf(line, "%" PRIu64 "\n", value);
 	output_write(output, line->str, line->len);
 }
 

@@ -136,6 +136,8 @@ int output_open(struct output **out, const char *path, bool is_gzipped, struct t
 
 int output_open_archive(struct output **out, const char *path, struct tracerun_error *error)
 {
+	g_assert(path);
+
 	struct output *output = *out = output_new(path);
 
 	output->has_made_target = mkdir(output->target, 0777) == 0;
@@ -174,8 +176,7 @@ static void archive_place(struct output *output)
 {
 	static const char *const parts[] = {ARCHIVE_NAME ".otf2", ARCHIVE_NAME ".def", ARCHIVE_NAME};
 	enum { PARTS = G_N_ELEMENTS(parts), STEPS = 2 * PARTS };
-	g_auto(GStrv) from = g_new0(char *, STEPS + 1);
-	g_auto(GStrv) to = g_new0(char *, STEPS + 1);
+	char *from[STEPS], *to[STEPS];
 	int step = 0;
 
 	for (int i = 0; i < PARTS; i++) {
@@ -186,11 +187,15 @@ static void archive_place(struct output *output)
 	}
 	while (step < STEPS && (rename(from[step], to[step]) == 0 || (step < PARTS && errno == ENOENT)))
 		step++;
-	if (step == STEPS)
-		return;
-	output_fail(output, g_strerror(errno));
-	while (step--)
-		rename(to[step], from[step]);
+	if (step < STEPS) {
+		output_fail(output, g_strerror(errno));
+		while (step--)
+			rename(to[step], from[step]);
+	}
+	for (int i = 0; i < STEPS; i++) {
+		g_free(from[i]);
+		g_free(to[i]);
+	}
 }
 
 int output_close(struct output *output, int result, struct tracerun_error *error)

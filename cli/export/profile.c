@@ -23,15 +23,15 @@ const struct profile_metric profile_metrics[] = {
 const struct profile_metric **profile_metrics_choose(struct exporter *exporter)
 {
 	const struct profile_metric *asked = exporter->request->metric;
-	g_autofree const struct profile_metric **chosen =
-		g_new0(const struct profile_metric *, G_N_ELEMENTS(profile_metrics));
+	const struct profile_metric **chosen = g_new0(const struct profile_metric *, G_N_ELEMENTS(profile_metrics));
 	unsigned count = 0;
 
 	for (const struct profile_metric *metric = profile_metrics; metric->name; metric++)
 		if ((!asked || metric == asked) && exporter->wants[metric->event])
 			chosen[count++] = metric;
 	if (count)
-		return g_steal_pointer(&chosen);
+		return chosen;
+	g_free(chosen);
 	fail(exporter->error, -EINVAL, "--event leaves nothing for this profile, which is made from %s",
 	     asked ? tracerun_event_name(asked->event) : "alloc or lock_wait");
 	return NULL;
@@ -82,7 +82,7 @@ int profile_visit(struct exporter *exporter, const struct profile_metric *const 
 		return result;
 	for (unsigned i = 0; metrics[i]; i++)
 		has_samples |= metric_visit(report, metrics[i], visit, data);
-	if (!has_samples)
+	if (!has_samples && metrics[0])
 		exporter_note(exporter, "The profile is empty: %s is 0 at every stack.",
 			      metrics[1] ? "each metric" : metrics[0]->name);
 	for (guint i = 0; i < report->caveats->len; i++)

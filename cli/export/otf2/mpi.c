@@ -36,7 +36,7 @@ bool peer_find(struct archive *archive, const struct tracerun_communicator *comm
 
 	if (rank)
 		*rank = peers && peer < archive->ranks ? tracerun_group_rank(peers, peer) : -1;
-	is_ranked = is_ranked && archive->is_whole[peers->id] && (!rank || *rank != UINT32_MAX);
+	is_ranked = peers && archive->is_whole[peers->id] && (!rank || *rank != UINT32_MAX);
 	archive->foreign += !is_ranked;
 	return is_ranked;
 }

@@ -48,7 +48,7 @@ static gboolean team_settle(void *key, void *value, void *archive)
 {
 	const struct forming *team = key;
 	struct location_group *group = GROUP((struct archive *)archive, team->key.first);
-	g_autofree uint64_t *locations = g_new(uint64_t, team->members->len);
+	uint64_t *locations = g_new(uint64_t, team->members->len);
 	GArray *runs = group->team_runs = group->team_runs ?: g_array_new(false, false, sizeof(struct run));
 	struct run *last = runs->len ? &g_array_index(runs, struct run, runs->len - 1) : NULL;
 
@@ -59,6 +59,7 @@ static gboolean team_settle(void *key, void *value, void *archive)
 
 	struct run run = {team->key.second, team->key.second, team_ref(archive, locations, team->members->len)};
 
+	g_free(locations);
 	if (last && last->last + 1 == run.first && last->communicator == run.communicator)
 		last->last++;
 	else
