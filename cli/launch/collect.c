@@ -5,9 +5,8 @@
 #include "cli/common/units.h"
 #include "core/collect/finish.h"
 #include "core/collect/snapshot.h"
-#include "format/files.h"
-#include "format/part.h"
 #include "format/quote.h"
+#include "format/read/trace.h"
 
 #include <unistd.h>
 
@@ -82,11 +81,15 @@ int trace_collect(const struct launch_options *options, const char *path)
 	}
 	tracerun_close(trace);
 
-	g_autoptr(GPtrArray) names = directory_list(path);
+	g_autoptr(GPtrArray) names = part_names_list(path, true);
 
-	for (guint i = 0; names && i < names->len; i++)
-		if (g_str_has_suffix(names->pdata[i], PART_SUFFIX))
-			all_finished &= part_collect(options, path, names->pdata[i], &tally);
+	for (guint i = 0; names && i < names->len; i++) {
+		/* A merged trace has its parts one directory down. */
+		g_autofree char *part = g_build_filename(path, names->pdata[i], NULL);
+		g_autofree char *directory = g_path_get_dirname(part);
+
+		all_finished &= part_collect(options, directory, strrchr(part, '/') + 1, &tally);
+	}
 	if (!options->quiet && tally.processes)
 		summary_print(path, "", &tally);
 	else if (!options->quiet && all_finished)

@@ -152,6 +152,12 @@ static void open_add(struct residue *residue, const struct record *record)
 	record_texts_drop(open_at(residue, residue->open->len - 1));
 }
 
+/* What a call waits for is written with its enter, at the same time. */
+static bool comes_with_enter(const struct residue *residue, const struct record *record)
+{
+	return record->time == residue->enter_time && record->type > TRACERUN_EVENT_unmap;
+}
+
 static void event_fold(struct residues *all, struct residue *residue, const struct record *record)
 {
 	const struct role *role = &roles[record->type];
@@ -162,20 +168,14 @@ static void event_fold(struct residues *all, struct residue *residue, const stru
 			continue;
 	if (role->pair == REGION)
 		residue->enter_time = role->effect == OPENS ? record->time : 0;
-	if (role->effect == CLOSES) {
+	if (role->effect == CLOSES)
 		open_close(residue, role->pair, key);
-	} else if (role->effect != IGNORED) {
-		open_add(residue, record);
-	} else if (record->type == TRACERUN_EVENT_lock_init || record->type == TRACERUN_EVENT_lock_name ||
-		   record->type == TRACERUN_EVENT_lock_destroy) {
+	else if (record->type == TRACERUN_EVENT_lock_init || record->type == TRACERUN_EVENT_lock_name || record->type == TRACERUN_EVENT_lock_destroy)
 		creation_note(all, residue, record);
-	} else if (record->type == TRACERUN_EVENT_lost) {
-		/* What ended may be among the lost. */
+	else if (record->type == TRACERUN_EVENT_lost) /* what ended may be among the lost */
 		g_array_set_size(residue->open, residue->open->len && roles[open_at(residue, 0)->type].effect == LASTS);
-	} else if (record->time == residue->enter_time && record->type > TRACERUN_EVENT_unmap) {
-		/* What a call waits for is written with its enter, at the same time. */
+	else if (role->effect != IGNORED || comes_with_enter(residue, record))
 		open_add(residue, record);
-	}
 }
 
 void residues_fold(struct residues *all, const struct spool_block *block)

@@ -56,13 +56,3 @@ ALWAYS_INLINE bool path_push(struct recorder *recorder, struct path *path, uint3
 void variable_notice(struct recorder *recorder, uintptr_t address);
 /* Forgets an unloaded module's addresses. Call it while learning. */
 void tree_forget(uintptr_t start, uintptr_t end);
-
-/* For stacks that are put together, not walked. */
-static inline bool stack_push(struct recorder *recorder, uint32_t *stack, uint32_t site)
-{
-	struct path path = {*stack, *stack};
-	bool is_defined = path_push(recorder, &path, site);
-
-	*stack = path.stack;
-	return is_defined;
-}

@@ -127,7 +127,7 @@ void unwind_notice_lock(pthread_mutex_t *mutex)
 void unwind_reset_after_fork(void)
 {
 	if (held_by_libunwind)
-		*held_by_libunwind = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+		memset(held_by_libunwind, 0, sizeof(pthread_mutex_t)); /* as its static initialiser left it */
 	held_by_libunwind = NULL;
 }
 
