@@ -170,7 +170,8 @@ static void event_fold(struct residues *all, struct residue *residue, const stru
 		residue->enter_time = role->effect == OPENS ? record->time : 0;
 	if (role->effect == CLOSES)
 		open_close(residue, role->pair, key);
-	else if (record->type == TRACERUN_EVENT_lock_init || record->type == TRACERUN_EVENT_lock_name || record->type == TRACERUN_EVENT_lock_destroy)
+	else if (record->type == TRACERUN_EVENT_lock_init || record->type == TRACERUN_EVENT_lock_name ||
+		 record->type == TRACERUN_EVENT_lock_destroy)
 		creation_note(all, residue, record);
 	else if (record->type == TRACERUN_EVENT_lost) /* what ended may be among the lost */
 		g_array_set_size(residue->open, residue->open->len && roles[open_at(residue, 0)->type].effect == LASTS);

@@ -10,7 +10,7 @@ static pthread_barrier_t all_done;
 static void *work(void *unused)
 {
 	for (int i = 0; i < 50000; i++) {
-		void *volatile block = malloc(i % 100);
+		void *volatile block = malloc(1 + i % 100);
 
 		free(block);
 		if (i % 1000 == 0)

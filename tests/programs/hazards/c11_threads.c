@@ -15,12 +15,12 @@ static void first(void)
 {
 	mark(5);
 }
-static void last(void *value)
+static void last(void *value UNUSED)
 {
 	mark(1);
 }
 
-static int worker(void *arg)
+static int worker(void *arg UNUSED)
 {
 	call_once(&once, first);
 	mark(10);

@@ -9,7 +9,7 @@ static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static sem_t waiting;
 
-static void cleanup(void *arg)
+static void cleanup(void *arg UNUSED)
 {
 	mark(5);
 	CHECK(pthread_mutex_unlock(&lock) == 0);

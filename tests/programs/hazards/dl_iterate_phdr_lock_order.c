@@ -9,7 +9,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int inside;
 
-static int visit(struct dl_phdr_info *info, size_t size, void *arg)
+static int visit(struct dl_phdr_info *info UNUSED, size_t size UNUSED, void *arg UNUSED)
 {
 	inside = 1;
 	CHECK(pthread_mutex_lock(&lock) == 0);

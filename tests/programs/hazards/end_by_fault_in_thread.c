@@ -5,7 +5,7 @@
 
 #include <sys/resource.h>
 
-static __attribute__((noipa)) long overflow(long depth)
+static SEPARATE long overflow(long depth)
 {
 	void *volatile block = malloc(8);
 

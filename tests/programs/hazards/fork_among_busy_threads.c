@@ -9,7 +9,7 @@
 
 static atomic_int done;
 
-static __attribute__((noipa)) int descend(unsigned path, int depth)
+static SEPARATE int descend(unsigned path, int depth)
 {
 	void *volatile block = malloc(16);
 

@@ -12,13 +12,13 @@
 
 static volatile long forked = -1;
 
-__attribute__((noipa)) void in_clone(void)
+SEPARATE void in_clone(void)
 {
 	mark(10);
 	_exit(0);
 }
 
-__attribute__((noipa)) void in_handlers_child(void)
+SEPARATE void in_handlers_child(void)
 {
 	mark(10);
 	_exit(0);

@@ -9,7 +9,7 @@
 
 static sem_t inside, forked;
 
-static int visit(struct dl_phdr_info *info, size_t size, void *arg)
+static int visit(struct dl_phdr_info *info UNUSED, size_t size UNUSED, void *arg UNUSED)
 {
 	CHECK(sem_post(&inside) == 0 && sem_wait(&forked) == 0);
 	return 1;

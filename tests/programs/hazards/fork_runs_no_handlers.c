@@ -15,11 +15,11 @@ static inline __attribute__((always_inline)) void mark_here(int n)
 	}
 }
 
-__attribute__((noipa)) void in_parent(void)
+SEPARATE void in_parent(void)
 {
 	mark_here(1000);
 }
-__attribute__((noipa)) void in_child(void)
+SEPARATE void in_child(void)
 {
 	mark_here(1000);
 }

@@ -13,6 +13,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#define UNUSED __attribute__((unused))
+/* A function that keeps its own frame and name. */
+#ifdef __clang__
+#define SEPARATE __attribute__((noinline))
+#else
+#define SEPARATE __attribute__((noipa))
+#endif
+
 #define CHECK(condition)                                                                                               \
 	do {                                                                                                           \
 		if (!(condition)) {                                                                                    \

@@ -17,7 +17,7 @@ static void jump(int signal)
 	siglongjmp(top, 1);
 }
 
-static __attribute__((noipa)) int post_at(int depth)
+static SEPARATE int post_at(int depth)
 {
 	volatile char frame[700] = {0};
 

@@ -4,13 +4,13 @@
 
 static int made, deleted;
 
-__attribute__((noipa)) void *operator new(size_t size)
+SEPARATE void *operator new(size_t size)
 {
 	made++;
 	return memset(malloc(size), 0, 1);
 }
 
-__attribute__((noipa)) void operator delete(void *block) noexcept
+SEPARATE void operator delete(void *block) noexcept
 {
 	deleted++;
 	free(block);

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-static void on_signal(int sig)
+static void on_signal(int sig UNUSED)
 {
 	stack_t now;
 	CHECK(sigaltstack(NULL, &now) == 0 && (now.ss_flags & SS_ONSTACK));

@@ -11,7 +11,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t ticks;
 static volatile sig_atomic_t handled;
 
-static void on_alarm(int sig)
+static void on_alarm(int sig UNUSED)
 {
 	if (sem_post(&ticks) == 0)
 		handled++;

@@ -15,7 +15,7 @@ SITE void *short_life(void *round)
 	pthread_setname_np(pthread_self(), name);
 	for (long i = 0; i < 2000; i++) {
 		pthread_mutex_lock(&lock);
-		free(keep(malloc((i + (long)round) * 7919 % 1000)));
+		free(keep(malloc(1 + (i + (long)round) * 7919 % 1000)));
 		pthread_mutex_unlock(&lock);
 	}
 	return NULL;
