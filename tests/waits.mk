@@ -4,3 +4,6 @@ $(BUILD)/tools/many_ranks: $(BUILD)/obj/tests/bench/many_ranks.o $(SUPPORT_OBJEC
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -Wl,--as-needed $(ARCHIVE) $(TOOL_LIBS)
 
 test bench: $(BUILD)/tools/many_ranks
+
+$(BUILD)/tidy/docs/examples/slow_rank.c.ok: TIDY_FLAGS += \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags mpich))

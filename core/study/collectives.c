@@ -124,7 +124,7 @@ static void member_link(const struct meeting *meeting, const struct member *memb
 
 static void all_link(const struct meeting *meeting)
 {
-	const struct member *last = NULL, *last_sender = NULL, *end = meeting->members + meeting->count;
+	const struct member *last = meeting->members, *last_sender = NULL, *end = meeting->members + meeting->count;
 	uint64_t first_end_ns = UINT64_MAX;
 
 	for (const struct member *member = meeting->members; member < end; member++) {
@@ -301,7 +301,7 @@ void collectives_match(struct share *share, const struct study_unit *unit)
 		while (end < count && entries[end].key == entries[first].key)
 			end++;
 
-		g_autofree struct member *members = g_new(struct member, end - first);
+		struct member *members = g_new(struct member, end - first);
 
 		for (size_t i = first; i < end; i++)
 			members[i - first] = member_take(entries[i]);
@@ -309,6 +309,7 @@ void collectives_match(struct share *share, const struct study_unit *unit)
 			meetings_guess(share, members, end - first);
 		else
 			meeting_hold(share, members, end - first);
+		g_free(members);
 	}
 	tape_clear(box);
 }

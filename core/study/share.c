@@ -89,7 +89,7 @@ static void *round_work(void *data)
 
 static void round_run(struct plan *plan, bool is_heavy)
 {
-	g_autofree GThread **threads = is_heavy ? g_new0(GThread *, plan->local_count) : NULL;
+	GThread **threads = is_heavy ? g_new0(GThread *, plan->local_count) : NULL;
 
 	for (uint32_t i = 1; threads && i < plan->local_count; i++)
 		threads[i] = g_thread_try_new("study", round_work, &plan->shares[i], NULL);
@@ -99,6 +99,7 @@ static void round_run(struct plan *plan, bool is_heavy)
 		else
 			round_work(&plan->shares[i]);
 	}
+	g_free(threads);
 }
 
 static bool is_spread(const struct plan *plan)

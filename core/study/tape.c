@@ -34,7 +34,7 @@ static size_t run_end(const struct entry *entries, size_t at, size_t count)
 /* Records come in a few runs that are sorted already, which qsort makes no use of. */
 struct entry *entries_sort(struct entry *entries, size_t count)
 {
-	g_autofree struct entry *spare = NULL;
+	struct entry *spare = NULL;
 
 	while (run_end(entries, 0, count) < count) {
 		struct entry *merged = spare ?: g_new(struct entry, count);
@@ -50,6 +50,7 @@ struct entry *entries_sort(struct entry *entries, size_t count)
 		spare = entries;
 		entries = merged;
 	}
+	g_free(spare);
 	return entries;
 }
 
@@ -65,6 +66,7 @@ struct entry *records_sort(const struct tape *tape, size_t *count)
 	offset = 0;
 	for (size_t i = 0; i < *count; i++) {
 		entries[i].at = record_next(tape, &offset);
+		g_assert(entries[i].at);
 		entries[i].key = take(&entries[i].at);
 	}
 	return entries_sort(entries, *count);

@@ -103,7 +103,7 @@ static size_t marks_per_snapshot(const struct timeline *timeline)
 static const uint64_t *snapshot_at(struct timeline *timeline, size_t index)
 {
 	if (!timeline->snapshots.size) {
-		g_autofree uint64_t *sums = g_new0(uint64_t, timeline->count);
+		uint64_t *sums = g_new0(uint64_t, timeline->count);
 		struct walk walk = {timeline->begin_ns, 0};
 
 		for (size_t step = 0; step < timeline->step_count; step++) {
@@ -116,6 +116,7 @@ static const uint64_t *snapshot_at(struct timeline *timeline, size_t index)
 
 			sums[activity] += walk.time_ns - begin_ns;
 		}
+		g_free(sums);
 	}
 	return (const uint64_t *)timeline->snapshots.bytes + index * timeline->count;
 }

@@ -73,7 +73,7 @@ static void collective(struct simulation *run)
 	static const char *const names[] = {"MPI_Allreduce", "MPI_Bcast", "MPI_Reduce", "MPI_Scan"};
 	int kind = pick(run, run->is_rich ? 4 : 3),
 	    root = kind == 1 || kind == 2 ? pick(run, run->count) : TRACERUN_MPI_NONE;
-	uint64_t begins[RANKS_MAX], last = 0, below = 0;
+	uint64_t begins[RANKS_MAX] = {0}, last = 0, below = 0;
 
 	for (int i = 0; i < run->count; i++) {
 		begins[i] = work(run, i);
