@@ -22,6 +22,10 @@ built() {
 	make -s -C "$ROOT" BUILD="$(realpath --relative-base="$ROOT" "$BUILD")" "$@" >/dev/null
 }
 
+release() {
+	sed -n 's/^VERSION := //p' "$ROOT/Makefile"
+}
+
 main_job() {
 	cc -O2 -g -pthread "$ROOT/docs/examples/cache.c" -o cache
 	as_user "$1/bin/tracerun" -o 'my run.trace' ./cache
@@ -61,7 +65,7 @@ example() {
 @test "from the tarball, with clang, the user's flags, and the manual's new event, wrapper and analysis" {
 	need clang
 	built dist
-	as_user tar -xzf - <"$BUILD/tracerun-$(sed -n 's/^VERSION := //p' "$ROOT/Makefile").tar.gz"
+	as_user tar -xzf - <"$BUILD/tracerun-$(release).tar.gz"
 	tree=$(echo tracerun-*)
 	example 1 >>"$tree/format/include/tracerun/events.def"
 	example 2 >"$tree/preload/file_sync.c"
@@ -87,7 +91,7 @@ example() {
 @test "from the Debian package" {
 	need dpkg-deb dpkg-shlibdeps
 	built deb
-	package=$(ls -t "$BUILD"/tracerun_*.deb | head -n 1)
+	package=$(echo "$BUILD/tracerun_$(release)"_*.deb)
 	contains "$(dpkg-deb --field "$package" Depends)" libunwind8
 	mkdir -p root/var/lib/dpkg/{info,updates}
 	touch root/var/lib/dpkg/status
@@ -115,12 +119,7 @@ example() {
 	need zsh
 	cp "$ROOT/cli/completion/zsh" _tracerun
 	completed() {
-		# shellcheck disable=SC2016 # zsh expands them
-		PATH=$BUILD/bin:$PATH zsh -fc 'zmodload zsh/zpty; zpty shell zsh -fi
-			zpty -w shell "fpath=(\$PWD \$fpath); autoload compinit; compinit -uD; show() { print -r -- \$BUFFER >line; exit }"
-			zpty -w shell "zle -N show; bindkey ^T show; print READY\$?"
-			zpty -r shell output "*READY0*"; zpty -wn shell "$1"$'\''\t\C-T'\''; zpty -r shell >/dev/null' zsh "$1"
-		xargs <line
+		PATH=$BUILD/bin:$PATH python3 "$PROGRAMS/record/zsh_complete.py" "$1"
 	}
 	same "$(completed 'tracerun --produ')" "tracerun --production"
 	same "$(completed 'traceexport --format=perf')" "traceexport --format=perfetto"

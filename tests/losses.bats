@@ -102,9 +102,9 @@ nap() {
 untraceable() {
 	for command in "$2" "sh -c $2;:"; do
 		# shellcheck disable=SC2086 # it is meant to split
-		run -0 record $command
-		contains "$output" "$1"
-		same "$(grep -v '^tracerun: ' <<<"$output")" ran
+		record $command &>said
+		contains "$(<said)" "$1"
+		same "$(grep -v '^tracerun: ' said)" ran
 		same "$(info .complete)" false
 		contains "$(info .warnings)" "$1"
 	done

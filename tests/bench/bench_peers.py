@@ -18,7 +18,7 @@ def lttng_cpu(wrapper, command):
     home = {"LTTNG_HOME": os.getcwd(), "LTTNG_UST_ALLOW_BLOCKING": "1"}
     daemon = start("lttng-sessiond", "--no-kernel", "--quiet", env=home)
     try:
-        run("sh", "-c", "for try in $(seq 100); do lttng --no-sessiond list && exit; sleep 0.05; done; exit 1", env=home)
+        run("sh", "-c", "for n in $(seq 99); do lttng --no-sessiond list && exit; sleep 0.05; done; exit 1", env=home)
         for words in (f"create bench --output={OUT}", "enable-channel -u --blocking-timeout=inf --subbuf-size=1M all",
                       "enable-event -u -c all -a", "add-context -u -c all -t vtid", "start"):
             run("lttng", "--no-sessiond", *words.split(), env=home)
