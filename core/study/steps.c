@@ -3,7 +3,7 @@
 
 #include <tracerun/wait.h>
 
-enum { FRAMES_LIMIT = 1 << 12 };
+enum { FRAMES_LIMIT = 1 << 12, EXACT_STEPS = 1 << 17 };
 
 struct frame {
 	uint32_t region, stack;
@@ -58,6 +58,10 @@ static void work_add(struct walker *walker, enum pattern pattern, uint32_t stack
 	struct timeline *timeline = &walker->lane->timeline;
 	uint32_t zone = walker->frames[walker->depth].zone;
 
+	/* Past many steps, short work joins the step after it. That samples it by time, and bounds the memory. */
+	if (timeline->step_count >= EXACT_STEPS && walker->lane->thread->process->rank < 0 &&
+	    end_ns < timeline->end_ns + (walker->lane->thread->end_ns - walker->lane->thread->begin_ns) / EXACT_STEPS)
+		return;
 	/* Work in a team and work between two teams can have the same stack at both ends. */
 	if (pattern == PATTERN_work && walker->frames[walker->depth].is_parallel)
 		pattern = PATTERN_parallel_work;
