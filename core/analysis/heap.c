@@ -1,7 +1,8 @@
 /* Who holds the memory. The ledger has a thread of its own, so that it and the reading of the trace overlap. */
 #include "core/analysis/heap.h"
 
-enum { BATCH_ENTRIES = 8192, BATCHES = 4, PREFETCH_ENTRIES = 32 };
+/* Enough batches to ride out the time that the other thread takes to wake. */
+enum { BATCH_ENTRIES = 8192, BATCHES = 32, PREFETCH_ENTRIES = 32 };
 
 struct batch {
 	size_t count; /* a batch that is not full is the last */
@@ -15,6 +16,8 @@ struct feed {
 	GThread *keeper;
 	struct ledger *ledger;
 };
+
+const struct tracerun_topic pool_events;
 
 static void *ledger_keep(void *data)
 {
@@ -59,16 +62,18 @@ static void on_alloc(struct tracerun_replay *replay, const struct tracerun_event
 {
 	const struct tracerun_ev_alloc *alloc = &event->as.alloc;
 
-	(void)replay;
-	if (!alloc->pool)
+	if (G_UNLIKELY(alloc->pool))
+		tracerun_raise(replay, &pool_events, event);
+	else
 		entry_add(feed, event, alloc->in_mpi ? ENTRY_ALLOC_IN_MPI : ENTRY_ALLOC, alloc->address, alloc->size,
 			  alloc->stack);
 }
 
 static void on_free(struct tracerun_replay *replay, const struct tracerun_event *event, void *feed)
 {
-	(void)replay;
-	if (!event->as.free.pool)
+	if (G_UNLIKELY(event->as.free.pool))
+		tracerun_raise(replay, &pool_events, event);
+	else
 		entry_add(feed, event, ENTRY_FREE, event->as.free.address, 0, 0);
 }
 

@@ -54,4 +54,7 @@ void heap_rankings_fill(struct report *report, const struct ledger *ledger, stru
 /* What a site gained, if it grew through most of the time and to the end; else 0. */
 uint64_t heap_site_growth(const struct heap_site *site);
 
+/* Custom allocators' alloc and free events, passed on so that pools need no callback for every block of the heap. */
+extern const struct tracerun_topic pool_events;
+
 void heap_findings_add(struct report *report, struct row *heap);

@@ -1,5 +1,5 @@
 /* Custom allocators' pools. Each is an address space of its own, in each process. */
-#include "core/analysis/analysis.h"
+#include "core/analysis/heap.h"
 
 /* A pool's row and its sites' rows both start with these. */
 enum { PEAK, ALLOCATIONS, ALLOCATED, LEAKED, HELD, LIVE, TALLY_WIDTH };
@@ -66,25 +66,18 @@ static bool block_forget(struct state *state, const struct block *key)
 }
 
 /* GTS's callers can describe a free in other words than the allocation. */
-static void on_free(struct tracerun_replay *replay, const struct tracerun_event *event, void *state)
+static void on_free(struct state *state, const struct tracerun_event *event)
 {
 	struct block key = {event->as.free.address, event->as.free.pool, event->thread->process};
 
-	(void)replay;
-	if (key.pool && !block_forget(state, &key))
+	if (!block_forget(state, &key))
 		block_forget(state, &(struct block){key.address, 0, key.process});
 }
 
 /* An arena that is reset gives its addresses out again, with no free between. */
-static void on_alloc(struct tracerun_replay *replay, const struct tracerun_event *event, void *data)
+static void on_alloc(struct state *state, const struct tracerun_event *event)
 {
-	struct state *state = data;
 	const struct tracerun_ev_alloc *alloc = &event->as.alloc;
-
-	(void)replay;
-	if (!alloc->pool)
-		return;
-
 	struct block block = {alloc->address, alloc->pool, event->thread->process, alloc->size};
 
 	block_forget(state, &block);
@@ -101,6 +94,14 @@ static void on_alloc(struct tracerun_replay *replay, const struct tracerun_event
 	for (struct row **row = block.rows; row < block.rows + 2; row++)
 		row_set(*row, PEAK, MAX(row_get(*row, PEAK), row_get(*row, LIVE)));
 	g_hash_table_add(state->blocks, g_memdup2(&block, sizeof(block)));
+}
+
+static void on_pool_event(struct tracerun_replay *replay, const void *payload, void *state)
+{
+	const struct tracerun_event *event = payload;
+
+	(void)replay;
+	(event->type == TRACERUN_EVENT_alloc ? on_alloc : on_free)(state, event);
 }
 
 static gboolean block_drop(void *key, void *unused, void *process)
@@ -129,8 +130,7 @@ static void *begin(struct report *report, struct tracerun_replay *replay)
 
 	*state = (struct state){report, report_table(report, pools.key),
 				g_hash_table_new_full(block_hash, block_equal, g_free, NULL)};
-	tracerun_on(replay, TRACERUN_EVENT_alloc, on_alloc, state);
-	tracerun_on(replay, TRACERUN_EVENT_free, on_free, state);
+	tracerun_on_raised(replay, &pool_events, on_pool_event, state);
 	tracerun_on_raised(replay, &tracerun_gap_begins, on_gap, state);
 	return state;
 }

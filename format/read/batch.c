@@ -59,29 +59,36 @@ ALWAYS_INLINE const uint8_t *fields_take(struct decoder *decoder, const struct p
 	}
 }
 
-bool batch_decode(struct batch *batch, struct decoder *restrict decoder, const struct part *restrict part,
+bool batch_decode(struct batch *batch, struct decoder *restrict stored, const struct part *restrict part,
 		  const bool *wanted)
 {
 	struct tracerun_event *restrict event = batch->events, *full = event + batch->room;
 	uint32_t records = batch->records;
+	const bool is_native = part->is_native;
+	struct decoder decoder = *stored; /* its address is never passed on, so it lives in registers */
 
 	for (; records && event < full; records--) {
-		const uint8_t *in = likely(part->is_native) ? fields_take(decoder, part, event) : NULL;
+		const uint8_t *in = likely(is_native) ? fields_take(&decoder, part, event) : NULL;
 
 		if (likely(in)) {
 			uint64_t delta;
 
-			decoder->fields = in;
-			decoder->times = varint_get_evenly(decoder->times, &delta);
-			decoder->time += delta;
-			if (unlikely(in > decoder->fields_end || decoder->times > decoder->times_end))
+			decoder.fields = in;
+			decoder.times = varint_get_evenly(decoder.times, &delta);
+			decoder.time += delta;
+			if (unlikely(in > decoder.fields_end || decoder.times > decoder.times_end))
 				break;
-		} else if (!(event->type = record_interpret(decoder, part, &event->as))) {
-			break;
+		} else {
+			*stored = decoder;
+			event->type = record_interpret(stored, part, &event->as);
+			decoder = *stored;
+			if (!event->type)
+				break;
 		}
-		event->time_ns = decoder->time;
+		event->time_ns = decoder.time;
 		event += wanted[event->type];
 	}
+	*stored = decoder;
 	batch->count = event - batch->events;
 	batch->records = records;
 	return !records || event == full;

@@ -2,7 +2,7 @@
 import re
 from pathlib import Path
 
-from measure import OUT, build, figure, installed, interleaved, traced
+from measure import OUT, ROUNDS, added_percent, build, figure, installed, interleaved, run, traced
 
 TWO_RANKS = ["mpirun.openmpi", "-n", 2]
 # A Lennard-Jones melt of 32,000 atoms.
@@ -18,7 +18,7 @@ pair_style lj/cut 2.5
 pair_coeff 1 1 1.0 1.0
 neigh_modify every 20 delay 0 check no
 fix 1 all nve
-run 200
+run 100
 """
 
 
@@ -31,7 +31,8 @@ def latency():
     tools = [[], traced("-m", "mpi,stack")]
     if installed("eztrace"):
         tools.append(["eztrace", "-o", OUT, "-t", "openmpi"])
-    bare, ours, *peer = interleaved([[*TWO_RANKS, *tool, program, 200] for tool in tools], printed("one_way_ns"))
+    bare, ours, *peer = interleaved([[*TWO_RANKS, *tool, program, 200] for tool in tools], printed("one_way_ns"),
+                                    rounds=3 * ROUNDS)
     figure("8-byte message, untraced", bare, "ns")
     figure("added by tracerun, with a stack on every call", ours - bare, "ns")
     if peer:
@@ -42,9 +43,8 @@ def latency():
 def lammps():
     Path("melt.in").write_text(MELT)
     command = ["lmp", "-in", "melt.in", "-log", "none"]
-    bare, ours = interleaved([[*TWO_RANKS, *tool, *command] for tool in ([], traced())], printed("Loop time of"))
-    figure("LAMMPS loop time on 2 ranks, untraced", bare, "s")
-    figure("added by tracerun, capturing everything", 100 * (ours / bare - 1), "%", at_most=2)
+    added = added_percent(lambda tool: printed("Loop time of")(run(*TWO_RANKS, *tool, *command)), traced())
+    figure("added to LAMMPS's loop time on 2 ranks, capturing everything", added, "%", at_most=2)
 
 
 def main():

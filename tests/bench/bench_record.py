@@ -4,13 +4,8 @@ from measure import (BENCH, PYTHON, SQLITE, build, clock_read_ns, figure, info, 
 
 PAIRS = 10_000_000
 HEAPTRACK = ["heaptrack", "-o", "peer"]
+CLANG = ["clang++", "-O1", "-c", BENCH / "templates.cpp", "-o", "templates.o"]
 PERL = ["perl", "-e", 'my %h; $h{"k$_"} = [split //, $_ * 7919] for 1 .. 200000; my @k = sort keys %h']
-
-
-def compiler_proper():
-    """heaptrack does not follow the driver into its children."""
-    run("g++", "-E", BENCH / "templates.cpp", "-o", "templates.ii")
-    return [run("g++", "-print-prog-name=cc1plus").stdout.strip(), "-quiet", "-O2", "templates.ii", "-o", "/dev/null"]
 
 
 def heap(name, program, target):
@@ -44,7 +39,7 @@ def main():
         return
     heap("Python", PYTHON, 0.10)
     heap("SQLite", SQLITE, 0.125)
-    heap("cc1plus", compiler_proper(), 0.2)
+    heap("clang", CLANG, 0.2)
     heap("Perl", PERL, 0.2)
     ours, peer = interleaved([[*traced(), "/bin/true"], [*HEAPTRACK, "/bin/true"]], lambda outcome: outcome.wall)
     figure("tracing /bin/true", ours * 1e3, "ms")

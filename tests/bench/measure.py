@@ -79,6 +79,16 @@ def interleaved(commands, reading=lambda outcome: outcome.cpu, rounds=ROUNDS):
     return [median(kept) for kept in readings]
 
 
+def added_percent(reading_with, tool, rounds=3 * ROUNDS):
+    """For a difference that is smaller than the machine's drift: the median over pairs of neighbouring runs."""
+    ratios = []
+    for turn in range(rounds):
+        shutil.rmtree(OUT, ignore_errors=True)
+        readings = {bool(prefix): reading_with(prefix) for prefix in (([], tool) if turn % 2 else (tool, []))}
+        ratios.append(readings[True] / readings[False])
+    return 100 * (median(ratios) - 1)
+
+
 def clock_read_ns():
     """The cost of one clock_gettime: the yardstick that carries over to other machines."""
     program = build("clock_read.c")

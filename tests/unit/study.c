@@ -75,6 +75,7 @@ static void collective(struct simulation *run)
 	    root = kind == 1 || kind == 2 ? pick(run, run->count) : TRACERUN_MPI_NONE;
 	uint64_t begins[RANKS_MAX] = {0}, last = 0, below = 0;
 
+	g_assert(run->count <= RANKS_MAX && kind >= 0 && kind < 4);
 	for (int i = 0; i < run->count; i++) {
 		begins[i] = work(run, i);
 		last = MAX(last, begins[i]);
