@@ -27,7 +27,7 @@ static void packed_arguments_read_back(void **state)
 		const char *in = args;
 
 		*out++ = TRACERUN_ARG_STRING;
-		out = pack_text(pack_text(out, "key", 63), text, limit);
+		out = pack_text(pack_text(out, (char[64]){"key"}, 63), text, limit);
 		*out++ = TRACERUN_ARG_SIGNED;
 		out = pack_number(pack_text(out, "", 63), zigzag_fold(-number));
 		*out++ = TRACERUN_ARG_REAL;
