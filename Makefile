@@ -32,7 +32,7 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 ARCH := $(if $(PORTABLE),portable,$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),x86_64,portable))
-LIBRARIES := glib-2.0 jansson libdeflate libdw libelf libxxhash libzstd
+LIBRARIES := glib-2.0 jansson libdeflate libdw libelf liblz4 libxxhash libzstd
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DTRACERUN_VERSION='"$(VERSION)"' $(if $(PORTABLE),-DTRACERUN_PORTABLE) \
 	-I. -Iformat/include -Icore/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES))) \

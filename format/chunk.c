@@ -16,28 +16,24 @@ static uint64_t payload_hash(const struct chunk *chunk)
 	return XXH3_64bits(chunk->payload, chunk_size(&chunk->header) - sizeof(chunk->header));
 }
 
-/* The output always has room, so only a lack of memory can fail. */
-static uint32_t size_or_abort(size_t result)
+/* Fields are mostly long repeats, which LZ4 finds in less than half of zstd's time. */
+static uint32_t fields_pack(uint8_t *out, const uint8_t *fields, int size)
 {
-	if (ZSTD_isError(result))
-		g_error("cannot compress: %s", ZSTD_getErrorName(result));
-	return result;
+	return LZ4_compress_default((const char *)fields, (char *)out, size, LZ4_COMPRESSBOUND(size));
 }
 
-static uint32_t fields_pack(ZSTD_CCtx *context, uint8_t *out, const uint8_t *fields, size_t size)
-{
-	return size_or_abort(
-		ZSTD_compressCCtx(context, out, ZSTD_COMPRESSBOUND(size), fields, size, COMPRESSION_LEVEL));
-}
-
-/* Matches in times are chance, and searching for them takes two thirds of the time: give zstd none, so it only codes.
- */
+/* Matches in times are chance, and searching takes two thirds of the time: give zstd none, so it only codes. */
 static uint32_t times_pack(ZSTD_CCtx *context, uint8_t *out, const uint8_t *times, size_t size)
 {
 	ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-	return size_or_abort(
-		ZSTD_compressSequences(context, out, ZSTD_COMPRESSBOUND(size), &(ZSTD_Sequence){0}, 0, times, size));
+
+	size_t packed =
+		ZSTD_compressSequences(context, out, ZSTD_COMPRESSBOUND(size), &(ZSTD_Sequence){0}, 0, times, size);
+
+	if (ZSTD_isError(packed)) /* the output always has room, so memory has run out */
+		g_error("cannot compress: %s", ZSTD_getErrorName(packed));
+	return packed;
 }
 
 void chunk_pack(struct chunk *chunk, ZSTD_CCtx *context, const struct block_info *info, const uint8_t *fields,
@@ -46,7 +42,7 @@ void chunk_pack(struct chunk *chunk, ZSTD_CCtx *context, const struct block_info
 	struct chunk_header *header = &chunk->header;
 
 	*header = (struct chunk_header){.magic = CHUNK_MAGIC, .info = *info};
-	header->packed_fields_size = fields_pack(context, chunk->payload, fields, info->extent.fields_size);
+	header->packed_fields_size = fields_pack(chunk->payload, fields, (int)info->extent.fields_size);
 	header->packed_times_size =
 		times_pack(context, chunk->payload + header->packed_fields_size, times, info->extent.times_size);
 	header->payload_hash = payload_hash(chunk);
@@ -68,10 +64,11 @@ bool chunk_payload_is_intact(const struct chunk *chunk)
 bool chunk_unpack(const struct chunk *chunk, ZSTD_DCtx *context, uint8_t *fields, uint8_t *times)
 {
 	const struct chunk_header *header = &chunk->header;
-	size_t fields_size = header->info.extent.fields_size, times_size = header->info.extent.times_size;
+	int fields_size = (int)header->info.extent.fields_size;
+	size_t times_size = header->info.extent.times_size;
 	const uint8_t *packed_times = chunk->payload + header->packed_fields_size;
 
-	return ZSTD_decompressDCtx(context, fields, fields_size, chunk->payload, header->packed_fields_size) ==
-		       fields_size &&
+	return LZ4_decompress_safe((const char *)chunk->payload, (char *)fields, (int)header->packed_fields_size,
+				   fields_size) == fields_size &&
 	       ZSTD_decompressDCtx(context, times, times_size, packed_times, header->packed_times_size) == times_size;
 }

@@ -1,8 +1,9 @@
-/* A chunk is a packed block: a header, then each column as a zstd frame. Hashes cover every byte. */
+/* A chunk is a packed block: a header, the fields in LZ4 and the times in zstd. Hashes cover every byte. */
 #pragma once
 
 #include "format/block.h"
 
+#include <lz4.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <zstd.h>
@@ -17,7 +18,7 @@ struct chunk_header {
 	uint64_t payload_hash;
 };
 
-enum { CHUNK_PAYLOAD_MAX = ZSTD_COMPRESSBOUND(BLOCK_FIELDS_MAX) + ZSTD_COMPRESSBOUND(BLOCK_TIMES_MAX) };
+enum { CHUNK_PAYLOAD_MAX = LZ4_COMPRESSBOUND(BLOCK_FIELDS_MAX) + ZSTD_COMPRESSBOUND(BLOCK_TIMES_MAX) };
 
 struct chunk {
 	struct chunk_header header;

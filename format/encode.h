@@ -13,22 +13,26 @@ struct encoder {
 	uint64_t bases[DELTA_BASES];
 };
 
-/* A thread's times never run backwards: an earlier one is stored as the latest so far. */
-ALWAYS_INLINE void encode_time(struct encoder *encoder, uint64_t time)
+/*
+ * Ends a record whose fields reach to `fields`. A thread's times never run backwards: an earlier one is stored as the
+ * latest so far. The cursors are stored after all bytes, which might alias them, so that they need no reloading.
+ */
+ALWAYS_INLINE void encode_end(struct encoder *encoder, uint8_t *fields, uint64_t time)
 {
 	uint64_t delta = time - encoder->time;
 	uint8_t *out = encoder->times;
 
 	if (likely(delta < 128)) {
-		*out++ = delta << 1 | 1;
+		out = varint_put(out, delta);
 	} else if ((int64_t)delta < 0) {
 		time = encoder->time;
 		out = varint_put(out, 0);
 	} else {
-		out = varint_put(out, delta);
+		out = varint_put_evenly(out, delta);
 	}
-	encoder->time = time;
+	encoder->fields = fields;
 	encoder->times = out;
+	encoder->time = time;
 }
 
 static inline size_t text_length(const char *text)
@@ -60,7 +64,7 @@ ALWAYS_INLINE uint8_t *encode_field(struct encoder *encoder, uint8_t *out, char 
 	uint64_t delta = value - encoder->bases[wire - '0'];
 
 	encoder->bases[wire - '0'] = value;
-	return varint_put(out, zigzag_fold(delta));
+	return wire == WIRE_BLOCK[0] ? varint_put_evenly(out, zigzag_fold(delta)) : varint_put(out, zigzag_fold(delta));
 }
 
 /* A block keeps this much free, so a record without text needs no size check of its own. */
@@ -71,15 +75,44 @@ ALWAYS_INLINE size_t text_room(char wire, const void *field)
 	return wire == 't' ? text_length(*(const char *const *)field) + 1 : 0;
 }
 
+/* These two take any record, with its row's wire_event_NAME(). */
+static inline size_t room_record(const char *wire, const void *record)
+{
+	size_t room = 0;
+
+	for (size_t i = 0; wire[i]; i++)
+		room += text_room(wire[i], (const char *)record + 8 * i);
+	return room;
+}
+
+static inline void encode_record(struct encoder *encoder, uint64_t time, unsigned type, const char *wire,
+				 const void *record)
+{
+	uint8_t *out = varint_put(encoder->fields, type);
+
+	for (size_t i = 0; wire[i]; i++)
+		out = encode_field(encoder, out, wire[i], (const char *)record + 8 * i);
+	encode_end(encoder, out, time);
+}
+
+#define F(kind, name) WIRE_##kind
+#define EVENT(id, name, fields)                                                                                        \
+	ALWAYS_INLINE const char *wire_event_##name(void)                                                              \
+	{                                                                                                              \
+		return "" fields;                                                                                      \
+	}
+#include <tracerun/events.def>
+#undef EVENT
+#undef F
+
 #define F(kind, name) each(WIRE_##kind[0], &record->name)
 #define CODEC(id, name, type, body)                                                                                    \
 	ALWAYS_INLINE void encode_##name(struct encoder *encoder, uint64_t time, const type *record)                   \
 	{                                                                                                              \
 		uint8_t *out = encoder->fields;                                                                        \
 		(void)record;                                                                                          \
-		encode_time(encoder, time);                                                                            \
 		out = varint_put(out, id);                                                                             \
-		body encoder->fields = out;                                                                            \
+		body encode_end(encoder, out, time);                                                                   \
 	}
 #define ROOM(name, type, body)                                                                                         \
 	ALWAYS_INLINE size_t room_##name(const type *record)                                                           \

@@ -16,12 +16,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
 
 enum { VARINT_MAX = 9 };
 
-ALWAYS_INLINE uint8_t *varint_put(uint8_t *out, uint64_t value)
+/* The `evenly` forms are for values whose lengths no processor could predict. */
+ALWAYS_INLINE uint8_t *varint_put_evenly(uint8_t *out, uint64_t value)
 {
-	if (__builtin_constant_p(value < 128) && value < 128) {
-		*out = value << 1 | 1;
-		return out + 1;
-	}
 	if (unlikely(value >> 56)) {
 		*out = 0;
 		memcpy(out + 1, &value, sizeof(value));
@@ -35,7 +32,15 @@ ALWAYS_INLINE uint8_t *varint_put(uint8_t *out, uint64_t value)
 	return out + extra + 1;
 }
 
-/* For values whose lengths no processor could predict. */
+ALWAYS_INLINE uint8_t *varint_put(uint8_t *out, uint64_t value)
+{
+	if (likely(value < 128)) {
+		*out = value << 1 | 1;
+		return out + 1;
+	}
+	return varint_put_evenly(out, value);
+}
+
 ALWAYS_INLINE const uint8_t *varint_get_evenly(const uint8_t *in, uint64_t *value)
 {
 	static const uint64_t masks[] = {~0ULL >> 56, ~0ULL >> 48, ~0ULL >> 40, ~0ULL >> 32,

@@ -34,9 +34,9 @@ static bool starting(void)
 	return unlikely(this_thread.muted & MUTED_STARTING);
 }
 
-WRAP_HOT(void *, malloc, ALLOCATION_PASSES(size), (size_t size), (size))
+WRAP_HOT(void *, malloc, CAPTURE_ALLOC, ALLOCATION_PASSES(size), (size_t size), (size))
 {
-	if (!allocation_is_wanted(size))
+	if (!ALLOCATION_IS_WANTED(size))
 		return starting() ? arena_allocate(size) : REAL(malloc)(size);
 	return ALLOCATE("malloc", size, 0, REAL(malloc)(size));
 }
@@ -47,9 +47,10 @@ static size_t array_size(size_t count, size_t size)
 	return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
 }
 
-WRAP_HOT(void *, calloc, ALLOCATION_PASSES(array_size(count, size)), (size_t count, size_t size), (count, size))
+WRAP_HOT(void *, calloc, CAPTURE_ALLOC, ALLOCATION_PASSES(array_size(count, size)), (size_t count, size_t size),
+	 (count, size))
 {
-	if (!allocation_is_wanted(array_size(count, size)))
+	if (!ALLOCATION_IS_WANTED(array_size(count, size)))
 		return starting() ? arena_allocate(array_size(count, size)) : REAL(calloc)(count, size);
 	return ALLOCATE("calloc", array_size(count, size), 0, REAL(calloc)(count, size));
 }
@@ -59,13 +60,14 @@ ALWAYS_INLINE bool caller_is_loader(void)
 	return unlikely((uintptr_t)__builtin_return_address(0) - loader_start < loader_size);
 }
 
-WRAP_HOT(void, free, DEALLOCATION_PASSES(block) && !arena_holds(block) && !caller_is_loader(), (void *block), (block))
+WRAP_HOT(void, free, CAPTURE_ALLOC, DEALLOCATION_PASSES(block) && !arena_holds(block) && !caller_is_loader(),
+	 (void *block), (block))
 {
 	if (unlikely(arena_holds(block)))
 		return;
 	if (caller_is_loader())
 		modules_notice_free(block);
-	if (release_is_wanted(block))
+	if (RELEASE_IS_WANTED(block))
 		DEALLOCATE(block, REAL(free)(block));
 	else if (block)
 		REAL(free)(block);
@@ -84,15 +86,15 @@ static void *arena_move(void *old, size_t size)
 /* The free is stamped before the call, but only the result says whether it happened. */
 #define REALLOCATE(function, old, size, real_call)                                                                     \
 	({                                                                                                             \
-		struct heap_call call_ = allocation_begin(STRING(function), size, 0);                                  \
+		struct heap_call call_ = allocation_begin(is_usual, STRING(function), size, 0);                        \
 		uintptr_t old_ = (uintptr_t)(old);                                                                     \
-		uint64_t before_ = heap_time();                                                                        \
+		uint64_t before_ = HEAP_TIME;                                                                          \
 		heap_state.last_freed = NULL;                                                                          \
 		void *block_ = real_call;                                                                              \
 		if (old_ && (block_ || !(size)) && (uintptr_t)heap_state.last_freed != old_)                           \
 			EMIT_AT(before_, free, .address = old_);                                                       \
 		heap_state.last_freed = (void *)old_;                                                                  \
-		allocation_end(&call_, block_);                                                                        \
+		allocation_end(is_usual, &call_, block_);                                                              \
 		block_;                                                                                                \
 	})
 
@@ -100,8 +102,8 @@ static void *arena_move(void *old, size_t size)
 ALWAYS_INLINE void *reallocate_sampled(void *(*real)(void *, size_t), void *old, size_t size)
 {
 	uintptr_t address = (uintptr_t)old;
-	bool was_sample = release_is_wanted(old), is_sample = allocation_is_wanted(size);
-	uint64_t before = heap_time();
+	bool was_sample = RELEASE_IS_WANTED(old), is_sample = ALLOCATION_IS_WANTED(size);
+	uint64_t before = HEAP_TIME;
 	void *block = real(old, size);
 
 	if (was_sample && (block || !size))
@@ -113,14 +115,15 @@ ALWAYS_INLINE void *reallocate_sampled(void *(*real)(void *, size_t), void *old,
 	return block;
 }
 
-WRAP_HOT(void *, realloc, DEALLOCATION_PASSES(old) && !arena_holds(old) && ALLOCATION_PASSES(size),
+WRAP_HOT(void *, realloc, CAPTURE_ALLOC, DEALLOCATION_PASSES(old) && !arena_holds(old) && ALLOCATION_PASSES(size),
 	 (void *old, size_t size), (old, size))
 {
-	if (unlikely(arena_holds(old) || (!old && starting())))
+	if (unlikely(arena_holds(old) || (!is_usual && !old && starting())))
 		return arena_move(old, size);
-	bool wanted = capturing(CAPTURE_ALLOC);
 
-	if (unlikely(gate.sample_bytes))
+	bool wanted = is_usual || capturing(CAPTURE_ALLOC);
+
+	if (!is_usual && gate.sample_bytes)
 		return reallocate_sampled(REAL(realloc), old, size);
 	if (!wanted)
 		return REAL(realloc)(old, size);
@@ -138,7 +141,7 @@ WRAP(void *, reallocarray, void *old, size_t count, size_t size)
 #define WRAP_ALIGNED(name, rounding, parameters, arguments)                                                            \
 	WRAP(void *, name, UNPARENTHESISED parameters)                                                                 \
 	{                                                                                                              \
-		if (!allocation_is_wanted(size))                                                                       \
+		if (!ALLOCATION_IS_WANTED(size))                                                                       \
 			return REAL(name) arguments;                                                                   \
 		return ALLOCATE(#name, size, rounding, REAL(name) arguments);                                          \
 	}
@@ -152,7 +155,7 @@ WRAP(int, posix_memalign, void **out, size_t alignment, size_t size)
 {
 	int error;
 
-	if (!allocation_is_wanted(size))
+	if (!ALLOCATION_IS_WANTED(size))
 		return REAL(posix_memalign)(out, alignment, size);
 	ALLOCATE("posix_memalign", size, alignment, (error = REAL(posix_memalign)(out, alignment, size)) ? NULL : *out);
 	return error;
@@ -164,7 +167,7 @@ WRAP(int, posix_memalign, void **out, size_t alignment, size_t size)
 	{                                                                                                              \
 		if (!real_wrapped_##name.address)                                                                      \
 			free(block);                                                                                   \
-		else if (release_is_wanted(block))                                                                     \
+		else if (RELEASE_IS_WANTED(block))                                                                     \
 			DEALLOCATE(block, REAL(wrapped_##name) arguments);                                             \
 		else                                                                                                   \
 			REAL(wrapped_##name) arguments;                                                                \

@@ -24,17 +24,14 @@ extern HIDDEN THREAD_LOCAL struct heap_state heap_state;
 extern HIDDEN bool heap_operators_pass;
 
 /* Heap events of different threads must be in causal order. With one thread they are anyway. */
-ALWAYS_INLINE uint64_t heap_time(void)
-{
-	return gate.threaded ? clock_now_fenced() : clock_now();
-}
+#define HEAP_TIME (gate.threaded ? NOW_FENCED : NOW)
 
 struct heap_call {
 	struct heap_request request;
 	bool is_inner;
 };
 
-ALWAYS_INLINE struct heap_call allocation_begin(uint32_t function, size_t size, size_t rounding)
+ALWAYS_INLINE struct heap_call allocation_begin(bool is_usual, uint32_t function, size_t size, size_t rounding)
 {
 	struct heap_call call = {heap_state.open, true};
 
@@ -46,17 +43,17 @@ ALWAYS_INLINE struct heap_call allocation_begin(uint32_t function, size_t size, 
 	return call;
 }
 
-ALWAYS_INLINE void allocation_end(const struct heap_call *call, const void *block)
+ALWAYS_INLINE void allocation_end(bool is_usual, const struct heap_call *call, const void *block)
 {
 	/* After an inner failure the outer call may try again. */
 	if (block || !call->is_inner)
 		heap_state.open.function = 0;
 	if (unlikely(!block || block == heap_state.last_allocated))
 		return;
-	EMIT_AT(heap_time(), alloc, .address = (uintptr_t)block, .size = call->request.size,
+	EMIT_AT(HEAP_TIME, alloc, .address = (uintptr_t)block, .size = call->request.size,
 		.function = call->request.function, .stack = call->request.stack,
-		.in_mpi = !!(this_thread.muted & MUTED_IN_MPI));
-	if (unlikely(gate.sample_bytes))
+		.in_mpi = !is_usual && this_thread.muted & MUTED_IN_MPI);
+	if (!is_usual && unlikely(gate.sample_bytes))
 		sample_remember(block);
 	heap_state.last_allocated = block;
 	heap_state.being_freed = NULL;
@@ -69,10 +66,9 @@ ALWAYS_INLINE bool allocation_is_wanted(size_t size)
 	return (likely(!(gate.passing & CAPTURE_ALLOC)) || sample_draw(size)) && wanted;
 }
 
-ALWAYS_INLINE bool release_is_wanted(const void *block)
-{
-	return block && (likely(!gate.sample_bytes) || sample_forget(block)) && capturing(CAPTURE_ALLOC);
-}
+#define ALLOCATION_IS_WANTED(size) (is_usual || allocation_is_wanted(size))
+#define RELEASE_IS_WANTED(block)                                                                                       \
+	((block) && (is_usual || ((likely(!gate.sample_bytes) || sample_forget(block)) && capturing(CAPTURE_ALLOC))))
 
 /* For WRAP_HOT. The first counts the allocation towards the next sample, so it must be the last test. */
 #define ALLOCATION_PASSES(size) (passing(CAPTURE_ALLOC) && sample_skip(size))
@@ -81,9 +77,9 @@ ALWAYS_INLINE bool release_is_wanted(const void *block)
 /* Records `real_call`, which returns a block or null. */
 #define ALLOCATE(function, size, rounding, real_call)                                                                  \
 	({                                                                                                             \
-		struct heap_call call_ = allocation_begin(STRING(function), size, rounding);                           \
+		struct heap_call call_ = allocation_begin(is_usual, STRING(function), size, rounding);                 \
 		void *block_ = real_call;                                                                              \
-		allocation_end(&call_, block_);                                                                        \
+		allocation_end(is_usual, &call_, block_);                                                              \
 		block_;                                                                                                \
 	})
 
@@ -91,7 +87,7 @@ ALWAYS_INLINE bool release_is_wanted(const void *block)
 #define DEALLOCATE(block, real_call)                                                                                   \
 	do {                                                                                                           \
 		if (likely((block) != heap_state.being_freed))                                                         \
-			EMIT_AT(heap_time(), free, .address = (uintptr_t)(block));                                     \
+			EMIT_AT(HEAP_TIME, free, .address = (uintptr_t)(block));                                       \
 		heap_state.being_freed = heap_state.last_freed = (block);                                              \
 		real_call;                                                                                             \
 		heap_state.being_freed = NULL;                                                                         \

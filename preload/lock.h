@@ -46,9 +46,9 @@ ALWAYS_INLINE bool capturing_every_lock(void)
 #define LOCK_ACQUIRE(object, lock_kind, is_shared, deadline, attempt, real_call, error_of)                             \
 	({                                                                                                             \
 		int result_;                                                                                           \
-		if (capturing(CAPTURE_LOCK)) {                                                                         \
+		if (is_usual || capturing(CAPTURE_LOCK)) {                                                             \
 			uintptr_t lock_ = (uintptr_t)(object);                                                         \
-			bool every_ = likely(!gate.contended_only);                                                    \
+			bool every_ = is_usual || likely(!gate.contended_only);                                        \
 			uint32_t stack_ = every_ ? STACK_FOR(object) : 0;                                              \
 			int tried_ = attempt;                                                                          \
 			if (unlikely(tried_ == EBUSY))                                                                 \
@@ -67,7 +67,7 @@ ALWAYS_INLINE bool capturing_every_lock(void)
 
 #define LOCK_TRY(object, lock_kind, is_shared, real_call)                                                              \
 	({                                                                                                             \
-		bool capturing_ = capturing_every_lock();                                                              \
+		bool capturing_ = is_usual || capturing_every_lock();                                                  \
 		uint32_t stack_ = capturing_ ? STACK_FOR(object) : 0;                                                  \
 		int result_ = real_call;                                                                               \
 		if (capturing_ && lock_was_acquired(result_))                                                          \
@@ -80,7 +80,7 @@ ALWAYS_INLINE bool capturing_every_lock(void)
 	({                                                                                                             \
 		int result_;                                                                                           \
 		if (wanted) {                                                                                          \
-			uint64_t before_ = clock_now();                                                                \
+			uint64_t before_ = NOW;                                                                        \
 			result_ = real_call;                                                                           \
 			if (likely(result_ == 0))                                                                      \
 				EMIT_AT(before_, name, __VA_ARGS__);                                                   \
@@ -91,7 +91,7 @@ ALWAYS_INLINE bool capturing_every_lock(void)
 	})
 
 #define LOCK_RELEASE(object, lock_kind, real_call)                                                                     \
-	(unlikely(gate.contended_only) && release_is_watched(object, lock_kind)                                        \
+	(!is_usual && unlikely(gate.contended_only) && release_is_watched(object, lock_kind)                           \
 		 ? ({                                                                                                  \
 			   uint64_t before_ = clock_now();                                                             \
 			   int result_ = real_call;                                                                    \
@@ -99,7 +99,8 @@ ALWAYS_INLINE bool capturing_every_lock(void)
 				   watched_lock_release(WRAPPER_FRAME, (uintptr_t)(object), lock_kind, before_);       \
 			   result_;                                                                                    \
 		   })                                                                                                  \
-		 : EMIT_IF_DONE(capturing_every_lock(), real_call, lock_release, (uintptr_t)(object), lock_kind))
+		 : EMIT_IF_DONE(is_usual || capturing_every_lock(), real_call, lock_release, (uintptr_t)(object),      \
+				lock_kind))
 #define LOCK_DESTROY(object, lock_kind, real_call)                                                                     \
 	EMIT_IF_DONE(capturing(CAPTURE_LOCK), real_call, lock_destroy, (uintptr_t)(object), lock_kind)
 #define LOCK_INIT(object, lock_kind, is_process_shared, real_call)                                                     \

@@ -24,9 +24,9 @@ ALWAYS_INLINE void *map_with(__typeof__(mmap) *real, void *hint, size_t size, in
 		return address;
 	kind_note(address, flags & MAP_ANONYMOUS ? ANONYMOUS : NO_LONGER);
 	if (flags & MAP_ANONYMOUS)
-		EMIT_AT(heap_time(), map, (uintptr_t)address, size, protection != PROT_NONE, STACK());
+		EMIT_AT(HEAP_TIME, map, (uintptr_t)address, size, protection != PROT_NONE, STACK());
 	else if (flags & MAP_FIXED)
-		EMIT_AT(heap_time(), unmap, (uintptr_t)address, size);
+		EMIT_AT(HEAP_TIME, unmap, (uintptr_t)address, size);
 	return address;
 }
 
@@ -45,7 +45,7 @@ WRAP(int, munmap, void *address, size_t size)
 	if (!capturing(CAPTURE_ALLOC))
 		return REAL(munmap)(address, size);
 
-	uint64_t before = heap_time();
+	uint64_t before = HEAP_TIME;
 	int result = REAL(munmap)(address, size);
 
 	if (result == 0)
@@ -59,7 +59,7 @@ WRAP_AS(void *, wrapped_mremap, "mremap", void *old, size_t old_size, size_t siz
 		return REAL(wrapped_mremap)(old, old_size, size, flags, fixed);
 
 	bool is_anonymous = old && table_find(&mappings, (uintptr_t)old) == ANONYMOUS;
-	uint64_t before = heap_time();
+	uint64_t before = HEAP_TIME;
 	void *address = REAL(wrapped_mremap)(old, old_size, size, flags, fixed);
 
 	if (address == MAP_FAILED)
@@ -68,6 +68,6 @@ WRAP_AS(void *, wrapped_mremap, "mremap", void *old, size_t old_size, size_t siz
 	if (old_size)
 		EMIT_AT(before, unmap, (uintptr_t)old, old_size);
 	if (is_anonymous)
-		EMIT_AT(heap_time(), map, (uintptr_t)address, size, true, STACK());
+		EMIT_AT(HEAP_TIME, map, (uintptr_t)address, size, true, STACK());
 	return address;
 }

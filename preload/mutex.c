@@ -35,7 +35,7 @@ bool mutex_is_anothers(const pthread_mutex_t *mutex)
 	       mutex->__data.__owner != syscall(SYS_gettid);
 }
 
-WRAP_HOT(int, pthread_mutex_trylock, TRY_PASSES, (pthread_mutex_t * mutex), (mutex))
+WRAP_HOT(int, pthread_mutex_trylock, CAPTURE_LOCK, TRY_PASSES, (pthread_mutex_t * mutex), (mutex))
 {
 	return LOCK_TRY(mutex, MUTEX, false, REAL(pthread_mutex_trylock)(mutex));
 }
@@ -47,7 +47,7 @@ ALWAYS_INLINE bool cannot_block(const pthread_mutex_t *mutex)
 }
 
 /* Robust and priority mutexes are only looked at: glibc's trylock leaves an unrecoverable one locked. */
-ALWAYS_INLINE int mutex_try(void *object)
+ALWAYS_INLINE int mutex_try(bool is_usual, void *object)
 {
 	pthread_mutex_t *mutex = object;
 	int kind = mutex->__data.__kind;
@@ -59,29 +59,30 @@ ALWAYS_INLINE int mutex_try(void *object)
 	return EBUSY;
 }
 
-WRAP_HOT(int, pthread_mutex_lock, passing(PASSING_UNCONTENDED) && (cannot_block(mutex) || passing(CAPTURE_LOCK)),
-	 (pthread_mutex_t * mutex), (mutex))
+WRAP_HOT(int, pthread_mutex_lock, CAPTURE_LOCK,
+	 passing(PASSING_UNCONTENDED) && (cannot_block(mutex) || passing(CAPTURE_LOCK)), (pthread_mutex_t * mutex),
+	 (mutex))
 {
-	if (unlikely(this_thread.muted & MUTED_UNWINDING))
+	if (!is_usual && unlikely(this_thread.muted & MUTED_UNWINDING))
 		unwind_notice_lock(mutex);
-	return LOCK_ACQUIRE(mutex, MUTEX, false, NULL, cannot_block(mutex) ? NOT_TRIED : mutex_try(mutex),
+	return LOCK_ACQUIRE(mutex, MUTEX, false, NULL, cannot_block(mutex) ? NOT_TRIED : mutex_try(is_usual, mutex),
 			    REAL(pthread_mutex_lock)(mutex), posix_error);
 }
 
 WRAP(int, pthread_mutex_timedlock, pthread_mutex_t *mutex, const struct timespec *deadline)
 {
-	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline, mutex_try(mutex),
+	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline, mutex_try(is_usual, mutex),
 			    REAL(pthread_mutex_timedlock)(mutex, deadline), posix_error);
 }
 
 WRAP(int, pthread_mutex_clocklock, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline)
 {
 	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline,
-			    deadline_is_valid(clock, NULL) ? mutex_try(mutex) : NOT_TRIED,
+			    deadline_is_valid(clock, NULL) ? mutex_try(is_usual, mutex) : NOT_TRIED,
 			    REAL(pthread_mutex_clocklock)(mutex, clock, deadline), posix_error);
 }
 
-WRAP_HOT(int, pthread_mutex_unlock, RELEASE_PASSES(mutex), (pthread_mutex_t * mutex), (mutex))
+WRAP_HOT(int, pthread_mutex_unlock, CAPTURE_LOCK, RELEASE_PASSES(mutex), (pthread_mutex_t * mutex), (mutex))
 {
 	return LOCK_RELEASE(mutex, MUTEX, REAL(pthread_mutex_unlock)(mutex));
 }
@@ -106,13 +107,13 @@ WRAP(int, pthread_mutex_destroy, pthread_mutex_t *mutex)
 
 WRAP(int, mtx_lock, mtx_t *mutex)
 {
-	return LOCK_ACQUIRE(mutex, MUTEX, false, NULL, mutex_try(mutex), REAL(mtx_lock)(mutex), c11_error);
+	return LOCK_ACQUIRE(mutex, MUTEX, false, NULL, mutex_try(is_usual, mutex), REAL(mtx_lock)(mutex), c11_error);
 }
 
 WRAP(int, mtx_timedlock, mtx_t *mutex, const struct timespec *deadline)
 {
-	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline, mutex_try(mutex), REAL(mtx_timedlock)(mutex, deadline),
-			    c11_error);
+	return LOCK_ACQUIRE(mutex, MUTEX, false, deadline, mutex_try(is_usual, mutex),
+			    REAL(mtx_timedlock)(mutex, deadline), c11_error);
 }
 
 WRAP(int, mtx_trylock, mtx_t *mutex)

@@ -5,18 +5,20 @@ bool heap_operators_pass;
 
 /* The runtimes ask malloc for 1 byte in place of 0, and round an aligned size up. */
 #define NEW(mangled, function, rounding, parameters, arguments)                                                        \
-	WRAP_HOT_AS(void *, operator##mangled, #mangled,                                                               \
+	WRAP_HOT_AS(void *, operator##mangled, #mangled, CAPTURE_ALLOC,                                                \
 		    passing(CAPTURE_ALLOC) && (heap_operators_pass || sample_skip(size)), parameters, arguments)       \
 	{                                                                                                              \
-		if (!capturing(CAPTURE_ALLOC) || unlikely(heap_operators_pass) || !allocation_is_wanted(size))         \
+		if (!(is_usual || capturing(CAPTURE_ALLOC)) || unlikely(heap_operators_pass) ||                        \
+		    !ALLOCATION_IS_WANTED(size))                                                                       \
 			return REAL(operator##mangled) arguments;                                                      \
 		return ALLOCATE(function, size, rounding, REAL(operator##mangled) arguments);                          \
 	}
 
 #define DELETE(mangled, parameters, arguments)                                                                         \
-	WRAP_HOT_AS(void, operator##mangled, #mangled, DEALLOCATION_PASSES(block), parameters, arguments)              \
+	WRAP_HOT_AS(void, operator##mangled, #mangled, CAPTURE_ALLOC, DEALLOCATION_PASSES(block), parameters,          \
+		    arguments)                                                                                         \
 	{                                                                                                              \
-		if (likely(!heap_operators_pass) && release_is_wanted(block))                                          \
+		if (likely(!heap_operators_pass) && RELEASE_IS_WANTED(block))                                          \
 			DEALLOCATE(block, REAL(operator##mangled) arguments);                                          \
 		else                                                                                                   \
 			REAL(operator##mangled) arguments;                                                             \

@@ -13,7 +13,8 @@
 	{                                                                                                              \
 		return deadline_is_valid(clock, deadline) ? REAL(pthread_rwlock_try##side##lock)(lock) : NOT_TRIED;    \
 	}                                                                                                              \
-	WRAP_HOT(int, pthread_rwlock_##side##lock, passing(CAPTURE_LOCK), (pthread_rwlock_t * lock), (lock))           \
+	WRAP_HOT(int, pthread_rwlock_##side##lock, CAPTURE_LOCK, passing(CAPTURE_LOCK), (pthread_rwlock_t * lock),     \
+		 (lock))                                                                                               \
 	{                                                                                                              \
 		return LOCK_ACQUIRE(lock, RWLOCK, shared, NULL, side##_try(lock, CLOCK_REALTIME, NULL),                \
 				    REAL(pthread_rwlock_##side##lock)(lock), posix_error);                             \
@@ -33,7 +34,7 @@
 WRAP_SIDE(rd, true)
 WRAP_SIDE(wr, false)
 
-WRAP_HOT(int, pthread_rwlock_unlock, RELEASE_PASSES(lock), (pthread_rwlock_t * lock), (lock))
+WRAP_HOT(int, pthread_rwlock_unlock, CAPTURE_LOCK, RELEASE_PASSES(lock), (pthread_rwlock_t * lock), (lock))
 {
 	return LOCK_RELEASE(lock, RWLOCK, REAL(pthread_rwlock_unlock)(lock));
 }

@@ -8,13 +8,13 @@ WRAP(int, pthread_spin_trylock, pthread_spinlock_t *lock)
 	return LOCK_TRY(lock, SPIN, false, REAL(pthread_spin_trylock)(lock));
 }
 
-WRAP_HOT(int, pthread_spin_lock, passing(CAPTURE_LOCK), (pthread_spinlock_t * lock), (lock))
+WRAP_HOT(int, pthread_spin_lock, CAPTURE_LOCK, passing(CAPTURE_LOCK), (pthread_spinlock_t * lock), (lock))
 {
 	return LOCK_ACQUIRE(lock, SPIN, false, NULL, REAL(pthread_spin_trylock)(lock), REAL(pthread_spin_lock)(lock),
 			    posix_error);
 }
 
-WRAP_HOT(int, pthread_spin_unlock, RELEASE_PASSES(lock), (pthread_spinlock_t * lock), (lock))
+WRAP_HOT(int, pthread_spin_unlock, CAPTURE_LOCK, RELEASE_PASSES(lock), (pthread_spinlock_t * lock), (lock))
 {
 	return LOCK_RELEASE(lock, SPIN, REAL(pthread_spin_unlock)(lock));
 }

@@ -21,7 +21,8 @@ struct real_function {
 	static struct real_function real_##id                                                                          \
 		__attribute__((section("tracerun_real"), used, aligned(8))) = {NULL, name, version}
 
-#define REAL(id) ((__typeof__(&(id)))(likely(real_##id.address) ? real_##id.address : real_resolve(&real_##id)))
+#define REAL(id)                                                                                                       \
+	((__typeof__(&(id)))(is_usual || likely(real_##id.address) ? real_##id.address : real_resolve(&real_##id)))
 
 #define WRAP(type, name, ...)                                                                                          \
 	REAL_DECLARE(name, #name, NULL);                                                                               \
@@ -35,18 +36,27 @@ struct real_function {
 
 /*
  * For a function that programs call all the time. Where `passes` holds, which must imply passing(), the call costs
- * a test and a jump: it saves no register. The body follows, as with WRAP, and must cope with every case.
+ * a test and a jump: it saves no register. The body follows, as with WRAP, and must cope with every case. It is
+ * compiled a second time for when usually(wanted) holds.
  */
 #define UNPARENTHESISED(...) __VA_ARGS__
-#define WRAP_HOT_AS(type, id, symbol, passes, parameters, arguments)                                                   \
-	static __attribute__((noinline)) type id##_in_full parameters;                                                 \
+#define WRAP_HOT_AS(type, id, symbol, wanted, passes, parameters, arguments)                                           \
+	ALWAYS_INLINE type id##_body(bool is_usual, UNPARENTHESISED parameters);                                       \
+	static __attribute__((noinline)) type id##_in_full parameters                                                  \
+	{                                                                                                              \
+		return id##_body(false, UNPARENTHESISED arguments);                                                    \
+	}                                                                                                              \
+	static __attribute__((noinline)) type id##_usually parameters                                                  \
+	{                                                                                                              \
+		return id##_body(true, UNPARENTHESISED arguments);                                                     \
+	}                                                                                                              \
 	WRAP_AS(type, id, symbol, UNPARENTHESISED parameters)                                                          \
 	{                                                                                                              \
 		if (passes)                                                                                            \
 			return ((__typeof__(&(id)))real_##id.address)arguments;                                        \
-		return id##_in_full arguments;                                                                         \
+		return likely(usually(wanted)) ? id##_usually arguments : id##_in_full arguments;                      \
 	}                                                                                                              \
-	static type id##_in_full parameters
+	ALWAYS_INLINE type id##_body(bool is_usual, UNPARENTHESISED parameters)
 #define WRAP_HOT(type, name, ...) WRAP_HOT_AS(type, name, #name, __VA_ARGS__)
 
 /* Defines versioned_ID as one version of a symbol. `at` is "@@" for the default version, else "@". */

@@ -55,7 +55,7 @@ build() {
 }
 
 @test "a reader written from the specification finds the same events" {
-	need python3 zstd
+	need python3 lz4 zstd
 	compile reader/family.c
 	record ./family
 	same "$(python3 "$PROGRAMS/reader/from_specification.py" out.trace/main.part | sort)" \

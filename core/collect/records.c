@@ -48,11 +48,11 @@ void record_write(struct stream_writer *writer, const struct record *record)
 {
 	const struct record_field *fields = record_types[record->type].fields;
 	struct encoder *encoder = stream_writer_reserve(writer, record->time, record_text_size(record));
+	uint8_t *out = varint_put(encoder->fields, record->type);
 
-	encode_time(encoder, record->time);
-	encoder->fields = varint_put(encoder->fields, record->type);
 	for (unsigned i = 0; fields[i].name; i++)
-		encoder->fields = encode_field(encoder, encoder->fields, *fields[i].wire, &record->as.values[i]);
+		out = encode_field(encoder, out, *fields[i].wire, &record->as.values[i]);
+	encode_end(encoder, out, record->time);
 }
 
 void writer_restart(struct stream_writer *writer, const struct block_owner *owner)

@@ -29,10 +29,10 @@ ALWAYS_INLINE uint64_t channel_cursors(const struct channel *channel)
 ALWAYS_INLINE void channel_publish(struct channel *channel)
 {
 	struct block_info *info = &channel->block->info;
+	uint64_t word = channel_cursors(channel) + (channel->extent += 1ULL << 48);
 
-	channel->extent += 1ULL << 48;
 	info->last_time = channel->encoder.time;
-	__atomic_store_n(&info->extent.word, channel_cursors(channel) + channel->extent, __ATOMIC_RELEASE);
+	__atomic_store_n(&info->extent.word, word, __ATOMIC_RELEASE);
 }
 
 #define CHANNEL_WRITE(channel, time, codec, record)                                                                    \

@@ -10,6 +10,7 @@
 struct gate {
 	_Alignas(ARCH_PAGE_SIZE) uint32_t capture;
 	uint32_t passing; /* capture bits whose usual calls need nothing of us, and PASSING_UNCONTENDED */
+	uint32_t usual;	  /* the bits for which usually() may hold */
 	uint32_t contended_only;
 	uint32_t process;	   /* this image's id in the trace */
 	_Atomic uint32_t started;  /* from when the first thread sets about it */
@@ -38,6 +39,7 @@ enum {
 	MUTED_STARTING = 1 << 24,  /* the real allocator may not be known yet */
 	MUTED_UNWINDING = 1 << 25, /* the caller is libunwind, working for us */
 	MUTED_IN_MPI = 1 << 26,	   /* in an MPI call, or in a thread that the MPI library started */
+	MUTED_MARKS = MUTED_STARTING | MUTED_UNWINDING | MUTED_IN_MPI,
 };
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -58,7 +60,17 @@ ALWAYS_INLINE bool capturing(uint32_t wanted)
 	return unlikely(!atomic_load_explicit(&gate.started, memory_order_relaxed)) && gate_open(wanted);
 }
 
-/* The test of WRAP_HOT. It is false until the real functions are known, and in a quiet section. */
+/* Whether everything that is wanted is recorded in full, with its stack and by the cycle counter, as by default. */
+ALWAYS_INLINE bool usually(uint32_t wanted)
+{
+	return !((~gate.usual | this_thread.muted | atomic_load_explicit(&shared.control.off, memory_order_relaxed)) &
+		 (wanted | CAPTURE_STACK | MUTED_MARKS));
+}
+
+/* WRAP_HOT compiles a body once more with this hidden by a true one, which folds away what usually() has tested. */
+static const bool is_usual = false;
+
+/* The first test of WRAP_HOT. It is false until the real functions are known, and in a quiet section. */
 ALWAYS_INLINE bool passing(uint32_t bit)
 {
 	return gate.passing & bit && likely(!(this_thread.muted & PASSING_UNCONTENDED));

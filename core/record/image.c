@@ -105,6 +105,11 @@ static void gate_set(uint32_t capture)
 	gate.contended_only = capture & CAPTURE_LOCK && settings->contended_only;
 	gate.passing = (~capture & CAPTURE_ALL) | (gate.sample_bytes ? CAPTURE_ALLOC : 0) |
 		       (gate.contended_only || !(capture & CAPTURE_LOCK) ? PASSING_UNCONTENDED : 0);
+	__atomic_store_n(&gate.usual,
+			 clock_counts_cycles
+				 ? (capture & ~gate.passing & ~(gate.contended_only ? CAPTURE_LOCK : 0)) | MUTED_MARKS
+				 : 0,
+			 __ATOMIC_RELEASE);
 	__atomic_store_n(&gate.capture, capture, __ATOMIC_RELEASE);
 }
 

@@ -122,6 +122,20 @@ bool recorder_make_room(struct recorder *recorder, uint64_t time, size_t text_si
 	return true;
 }
 
+void event_emit_slowly(uint64_t time, unsigned type, const char *wire, const void *record)
+{
+	struct recorder *recorder = recorder_enter(RECORDER_EMITTING);
+	size_t text_size = room_record(wire, record);
+
+	if (!recorder)
+		return;
+	if (channel_has_room(&recorder->events, text_size) || recorder_make_room(recorder, time, text_size)) {
+		encode_record(&recorder->events.encoder, time, type, wire, record);
+		channel_publish(&recorder->events);
+	}
+	recorder_leave(recorder);
+}
+
 void recorder_spoil(struct recorder *recorder, enum loss_cause cause)
 {
 	recorder->undefined = cause;

@@ -56,6 +56,30 @@ ALWAYS_INLINE void recorder_leave(struct recorder *recorder)
 	recorder->activity = RECORDER_IDLE;
 }
 
+/* Enters the thread's own recorder, unless that takes any work. */
+ALWAYS_INLINE bool recorder_try(struct recorder *recorder, enum recorder_activity activity)
+{
+	if (unlikely(recorder->process != gate.process) || unlikely(recorder->activity))
+		return false;
+	recorder->activity = activity;
+	atomic_signal_fence(memory_order_seq_cst);
+	return true;
+}
+
+/* The same, for an event that can be written at once. */
+ALWAYS_INLINE bool recorder_try_event(struct recorder *recorder, size_t text_size)
+{
+	if (!recorder_try(recorder, RECORDER_EMITTING))
+		return false;
+	if (channel_has_room(&recorder->events, text_size))
+		return true;
+	recorder_leave(recorder);
+	return false;
+}
+
+/* Copes with every case. It stands apart, so that a wrapper keeps nothing in registers for its sake. */
+__attribute__((cold)) void event_emit_slowly(uint64_t time, unsigned type, const char *wire, const void *record);
+
 /* False if the event is lost; it has then been counted. */
 bool recorder_make_room(struct recorder *recorder, uint64_t time, size_t text_size);
 /* Whether to write a definition of that size. If not, the event that needs it will be counted as lost. */
@@ -87,19 +111,25 @@ bool recorder_is_starved(struct recorder *recorder);
 /* For a definition whose time means nothing: the stream's previous time is the cheapest to store. */
 #define ANY_TIME 0
 
+#define NOW (is_usual ? arch_cycles() : clock_now())
+#define NOW_FENCED (arch_clock_fence(), NOW)
+
 /* EMIT(free, .address = block) records an event now. The fields are evaluated first, so they may define things. */
 #define EMIT_AT(time, name, ...)                                                                                       \
 	do {                                                                                                           \
 		const struct tracerun_ev_##name event_ = {__VA_ARGS__};                                                \
-		struct recorder *recorder_ = recorder_enter(RECORDER_EMITTING);                                        \
-		if (likely(recorder_)) {                                                                               \
-			RECORD_EVENT(recorder_, time, name, &event_);                                                  \
+		struct recorder *recorder_ = this_thread.recorder;                                                     \
+		if (likely(recorder_try_event(recorder_, room_event_##name(&event_)))) {                               \
+			CHANNEL_WRITE(&recorder_->events, time, event_##name, &event_);                                \
 			recorder_leave(recorder_);                                                                     \
+		} else {                                                                                               \
+			const struct tracerun_ev_##name copy_ = event_;                                                \
+			event_emit_slowly(time, TRACERUN_EVENT_##name, wire_event_##name(), &copy_);                   \
 		}                                                                                                      \
 	} while (0)
-#define EMIT(name, ...) EMIT_AT(clock_now(), name, __VA_ARGS__)
+#define EMIT(name, ...) EMIT_AT(NOW, name, __VA_ARGS__)
 /* For an event that another thread's event can have caused, such as an acquisition. */
-#define EMIT_AFTER(name, ...) EMIT_AT(clock_now_fenced(), name, __VA_ARGS__)
+#define EMIT_AFTER(name, ...) EMIT_AT(NOW_FENCED, name, __VA_ARGS__)
 
 /* True if the definition was written. */
 #define DEFINE_AT(time, name, ...)                                                                                     \

@@ -62,6 +62,13 @@ uint32_t stack_walk_slowly(struct recorder *recorder)
 	return path.stack;
 }
 
+uint32_t stack_capture(const void *wrapper_frame, const void *object)
+{
+	struct recorder *recorder = stack_capture_begin(object);
+
+	return likely(recorder) ? stack_find(recorder, wrapper_frame) : 0;
+}
+
 uint32_t stack_of_function(const void *function)
 {
 	struct recorder *recorder = stack_capture_begin(NULL);

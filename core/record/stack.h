@@ -3,18 +3,26 @@
 
 #include "core/record/modules.h"
 #include "core/record/tree.h"
+#include ARCH_STACK_HEADER
 
 /* Use these in the wrapper itself, or in a function that is always inlined into it. */
 #define WRAPPER_FRAME __builtin_frame_address(0)
-#define STACK() stack_capture(WRAPPER_FRAME, NULL)
+#define STACK() STACK_FOR(NULL)
 /* Also lets the trace name the lock, or other object to wait on, if it is a static variable. */
-#define STACK_FOR(object) stack_capture(WRAPPER_FRAME, (const void *)(object))
+#define STACK_FOR(object)                                                                                              \
+	(is_usual ? stack_capture_usually(WRAPPER_FRAME, (const void *)(object))                                       \
+		  : stack_capture(WRAPPER_FRAME, (const void *)(object)))
 
 /* The stack's id, or 0 if stacks are not being captured. Keeps errno. */
 uint32_t stack_capture(const void *wrapper_frame, const void *object);
 
 /* A stack of one frame, at the function's entry. */
 uint32_t stack_of_function(const void *function);
+
+ALWAYS_INLINE uintptr_t *seen_object(struct recorder *recorder, const void *object)
+{
+	return &recorder->seen_objects[(uint32_t)(uintptr_t)object * 0x9e3779b1U >> 24];
+}
 
 /* The start of every stack_capture. Returns null if there is no stack to walk. */
 ALWAYS_INLINE struct recorder *stack_capture_begin(const void *object)
@@ -30,7 +38,7 @@ ALWAYS_INLINE struct recorder *stack_capture_begin(const void *object)
 		memset(recorder->seen_objects, 0, sizeof(recorder->seen_objects));
 	}
 	if (object) {
-		uintptr_t *seen = &recorder->seen_objects[(uint32_t)(uintptr_t)object * 0x9e3779b1U >> 24];
+		uintptr_t *seen = seen_object(recorder, object);
 
 		if (unlikely(*seen != (uintptr_t)object)) {
 			variable_notice(recorder, (uintptr_t)object);
@@ -41,4 +49,18 @@ ALWAYS_INLINE struct recorder *stack_capture_begin(const void *object)
 		return recorder;
 	recorder_leave(recorder);
 	return NULL;
+}
+
+/* As stack_capture, where usually() holds. */
+ALWAYS_INLINE uint32_t stack_capture_usually(const void *wrapper_frame, const void *object)
+{
+	struct recorder *recorder = this_thread.recorder;
+
+	if (likely(recorder_try(recorder, RECORDER_DEFINING))) {
+		if (likely(recorder->unloads == atomic_load_explicit(&modules_unloaded, memory_order_relaxed)) &&
+		    likely(!object || *seen_object(recorder, object) == (uintptr_t)object))
+			return stack_find(recorder, wrapper_frame);
+		recorder_leave(recorder);
+	}
+	return stack_capture(wrapper_frame, object);
 }

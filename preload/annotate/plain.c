@@ -19,20 +19,13 @@ ALWAYS_INLINE const struct plain_zone *_Atomic *slot_of(const void *call)
 	return &slots[(uintptr_t)call / 4 % SLOTS];
 }
 
-ALWAYS_INLINE size_t room_event_plain(const struct plain_zone *zone)
-{
-	(void)zone;
-	return 0;
-}
-
 /* No field of `enter` is stored as a difference, so its bytes are the same anywhere. */
 ALWAYS_INLINE void encode_event_plain(struct encoder *encoder, uint64_t time, const struct plain_zone *zone)
 {
 	uint8_t *out = encoder->fields;
 
-	encode_time(encoder, time);
-	encoder->fields = out + zone->size;
 	memcpy(out, zone->fields, sizeof(zone->fields));
+	encode_end(encoder, out + zone->size, time);
 }
 
 static void zone_keep(const struct plain_zone *_Atomic *slot, const struct note *note, uint32_t unloads)
@@ -67,16 +60,13 @@ uint32_t zone_begin_plain(const char *literal)
 {
 	const void *call = __builtin_return_address(0);
 	const struct plain_zone *zone = atomic_load_explicit(slot_of(call), memory_order_acquire);
+	struct recorder *recorder = this_thread.recorder;
 
 	if (unlikely(!zone || zone->call != call || zone->literal != literal ||
-		     zone->unloads != atomic_load_explicit(&modules_unloaded, memory_order_relaxed)))
+		     zone->unloads != atomic_load_explicit(&modules_unloaded, memory_order_relaxed) ||
+		     !capturing(CAPTURE_USER) || !recorder_try_event(recorder, 0)))
 		return zone_begin_slowly(literal, call);
-
-	struct recorder *recorder = likely(capturing(CAPTURE_USER)) ? recorder_enter(RECORDER_EMITTING) : NULL;
-
-	if (unlikely(!recorder))
-		return 0;
-	RECORD_EVENT(recorder, clock_now(), plain, zone);
+	CHANNEL_WRITE(&recorder->events, clock_now(), event_plain, zone);
 	recorder_leave(recorder);
 	return zone->region;
 }

@@ -13,7 +13,7 @@
 		const struct tracerun_ev_##second second_ = {UNPARENTHESISED second_fields};                           \
 		struct recorder *writer_ = this_thread.recorder;                                                       \
 		_Static_assert(sizeof(first_) + sizeof(second_) < 8 * TRACERUN_MAX_FIELDS, "too many fields");         \
-		if (likely(pair_begin(writer_))) {                                                                     \
+		if (likely(recorder_try_event(writer_, 0))) {                                                          \
 			struct encoder encoder_ = writer_->events.encoder;                                             \
 			encode_event_##first(&encoder_, when, &first_);                                                \
 			encode_event_##second(&encoder_, encoder_.time, &second_);                                     \
@@ -23,19 +23,6 @@
 			EMIT_AT(when, second, UNPARENTHESISED second_fields);                                          \
 		}                                                                                                      \
 	} while (0)
-
-/* False if anything is unusual. */
-ALWAYS_INLINE bool pair_begin(struct recorder *recorder)
-{
-	if (unlikely((recorder->process ^ gate.process) | recorder->activity))
-		return false;
-	recorder->activity = RECORDER_EMITTING;
-	atomic_signal_fence(memory_order_seq_cst);
-	if (channel_has_room(&recorder->events, 0))
-		return true;
-	recorder_leave(recorder);
-	return false;
-}
 
 ALWAYS_INLINE void pair_end(struct recorder *recorder, const struct encoder *encoder)
 {

@@ -54,7 +54,7 @@ uint32_t team_fork(uint32_t requested, uint32_t stack)
 
 void member_begin(uint32_t team, uint32_t member, uint32_t members, uint32_t stack)
 {
-	uint64_t now = NOW;
+	uint64_t now = NOW_FENCED;
 
 	EMIT_AT(now, thread_team_begin, team, member, members);
 	construct_enter(now, OMP_PARALLEL, stack);
@@ -82,7 +82,7 @@ uint32_t task_create(uint32_t stack)
 
 void task_begin(uint32_t task, uint32_t stack)
 {
-	uint64_t now = NOW;
+	uint64_t now = NOW_FENCED;
 
 	EMIT_AT(now, thread_task_switch, task);
 	construct_enter(now, OMP_TASK, stack);

@@ -45,9 +45,6 @@ ALWAYS_INLINE bool capturing_locks(void)
 	return capturing(CAPTURE_OMP) && capturing(CAPTURE_LOCK);
 }
 
-/* Stands for now, read so that it follows whatever another thread did to let this one go on. */
-#define NOW clock_now_fenced()
-
 void construct_enter(uint64_t time, enum construct construct, uint32_t stack);
 void construct_leave(uint64_t time, enum construct construct);
 

@@ -40,7 +40,7 @@ static void member_leave(const struct team *team, const struct scope *scope)
 			NEXT(runtime, GOMP_barrier_cancel)();
 		else
 			NEXT(runtime, GOMP_barrier)();
-		now = NOW;
+		now = NOW_FENCED;
 		construct_leave(now, OMP_IMPLICIT_BARRIER);
 	}
 	member_end(now, team->id);

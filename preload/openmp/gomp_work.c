@@ -118,7 +118,7 @@ WRAP_GOMP(void *, GOMP_single_copy_start, "1.0", void)
 
 	if (values) {
 		construct_enter(arrival, OMP_IMPLICIT_BARRIER, stack);
-		construct_leave(NOW, OMP_IMPLICIT_BARRIER);
+		construct_leave(NOW_FENCED, OMP_IMPLICIT_BARRIER);
 	} else {
 		work_begin(OMP_SINGLE, stack);
 	}

@@ -72,7 +72,7 @@ static uint64_t join_time(uint32_t team, bool in_barrier)
 	if (team && join->team == team)
 		return join->time;
 
-	uint64_t now = NOW;
+	uint64_t now = NOW_FENCED;
 
 	if (in_barrier && (int32_t)(team - join->team) > 0) {
 		join->time = now;
@@ -116,7 +116,7 @@ static void region_open(enum construct construct, uint32_t stack, bool is_wait)
 ALWAYS_INLINE void region_mark(enum construct construct, ompt_scope_endpoint_t endpoint, const void *call, bool is_wait)
 {
 	if (endpoint != ompt_scope_begin)
-		nest_close(nest_find(construct), NOW, false);
+		nest_close(nest_find(construct), NOW_FENCED, false);
 	else if (capturing(CAPTURE_OMP))
 		region_open(construct, program_stack(call), is_wait);
 }
@@ -150,7 +150,7 @@ ALWAYS_INLINE void on_barrier(int kind, ompt_scope_endpoint_t endpoint, const om
 	const struct opening *member = nest_find(OMP_PARALLEL);
 
 	if (endpoint != ompt_scope_begin) {
-		nest_close(nest_find(construct), member && !team ? join_time(member->id, true) : NOW, false);
+		nest_close(nest_find(construct), member && !team ? join_time(member->id, true) : NOW_FENCED, false);
 		return;
 	}
 	single_close();

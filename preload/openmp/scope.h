@@ -39,7 +39,7 @@ static inline void scope_end(const struct scope *scope)
 
 static inline void wait_end(const enum construct *construct)
 {
-	construct_leave(NOW, *construct);
+	construct_leave(NOW_FENCED, *construct);
 }
 
 /* The rest of the block is a region. */

@@ -4,6 +4,7 @@
 
 #define ARCH_PAGE_SIZE 65536 /* the largest in use */
 #define ARCH_CYCLE_SOURCE ""
+#define ARCH_STACK_HEADER "core/record/portable/find.h"
 /* A forced portable build does without _dl_find_object too, so that tests run what glibc before 2.35 runs. */
 #ifdef TRACERUN_PORTABLE
 #define ARCH_USES_LOADER_INDEX 0

@@ -56,16 +56,11 @@ void walker_forget(struct walker *walker)
 	(void)walker;
 }
 
-uint32_t stack_capture(const void *wrapper_frame, const void *object)
+uint32_t stack_find(struct recorder *recorder, const void *wrapper_frame)
 {
-	struct recorder *recorder = stack_capture_begin(object);
-
-	(void)wrapper_frame;
-	if (!recorder)
-		return 0;
-
 	uint32_t stack = stack_walk_slowly(recorder);
 
+	(void)wrapper_frame;
 	recorder_leave(recorder);
 	return stack;
 }

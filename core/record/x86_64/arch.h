@@ -4,6 +4,7 @@
 
 #define ARCH_PAGE_SIZE 4096
 #define ARCH_CYCLE_SOURCE "tsc"
+#define ARCH_STACK_HEADER "core/record/x86_64/find.h"
 #define ARCH_USES_LOADER_INDEX 1
 
 /*

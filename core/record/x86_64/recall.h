@@ -27,6 +27,7 @@ ALWAYS_INLINE bool frame_is_at(const struct known_frame *frame, const struct reg
 /* The first check that fails, going down. Each run of checks lies on a sentinel that always does. */
 ALWAYS_INLINE const struct stack_check *checks_run(const struct stack_check *check)
 {
+#pragma GCC unroll 4
 	while (*check->slot == check->value)
 		check--;
 	return check;

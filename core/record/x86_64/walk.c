@@ -7,7 +7,6 @@
 
 #include "core/record/kernel.h"
 #include "core/record/unwind.h"
-#include "core/record/x86_64/recall.h"
 #include "core/record/x86_64/rule.h"
 
 enum {
@@ -188,12 +187,6 @@ ALWAYS_INLINE uint32_t walk_fresh_frames(struct recorder *recorder, struct regis
 	return frames_append(recorder, depth, count);
 }
 
-/* A wrapper's frame starts with its caller's FP, and the return address. */
-ALWAYS_INLINE struct registers registers_of_caller(const uintptr_t *saved)
-{
-	return (struct registers){.sp = (uintptr_t)(saved + 2), .pc = saved[1], .fp = saved[0]};
-}
-
 static void recall_start(struct walker *walker)
 {
 	QUIET_SECTION;
@@ -221,8 +214,7 @@ static void recall_review(struct walker *walker)
 	walker->captures = 0;
 }
 
-static __attribute__((noinline)) uint32_t stack_walk(struct recorder *recorder, const uintptr_t *saved,
-						     struct known_frame *vacancy)
+ALWAYS_INLINE uint32_t walk(struct recorder *recorder, const uintptr_t *saved, struct known_frame *vacancy)
 {
 	const struct registers at = registers_of_caller(saved);
 	struct walker *walker = &recorder->walker;
@@ -243,29 +235,17 @@ static __attribute__((noinline)) uint32_t stack_walk(struct recorder *recorder, 
 	return stack;
 }
 
+uint32_t stack_walk(struct recorder *recorder, const uintptr_t *saved, struct known_frame *vacancy)
+{
+	uint32_t stack = walk(recorder, saved, vacancy);
+
+	recorder_leave(recorder);
+	return stack;
+}
+
 void walker_forget(struct walker *walker)
 {
 	walker->depth = 0;
 	if (walker->recall && walker->recalled_checks)
 		recall_clear(walker);
-}
-
-uint32_t stack_capture(const void *wrapper_frame, const void *object)
-{
-	struct recorder *recorder = stack_capture_begin(object);
-
-	if (unlikely(!recorder))
-		return 0;
-
-	const struct registers at = registers_of_caller(wrapper_frame);
-	struct recall *recall = recorder->walker.recall;
-	struct known_frame *vacancy = NULL;
-	const struct known_frame *recalled = likely(recall) ? recall_find(recall, &at, &vacancy) : NULL;
-
-	recorder->walker.captures++;
-
-	uint32_t stack = likely(recalled) ? recalled->stack : stack_walk(recorder, wrapper_frame, vacancy);
-
-	recorder_leave(recorder);
-	return stack;
 }

@@ -8,8 +8,9 @@ CHUNK = struct.Struct("<4sI6I2QI2H2IQ")
 
 
 class Column:
-    def __init__(self, frame):
-        self.bytes = subprocess.run(["zstd", "-d"], input=frame, stdout=subprocess.PIPE, check=True).stdout
+    def __init__(self, block):
+        legacy_frame = struct.pack("<2I", 0x184C2102, len(block)) + block
+        self.bytes = subprocess.run(["lz4", "-d"], input=legacy_frame, stdout=subprocess.PIPE, check=True).stdout
 
     def take(self, size):
         taken, self.bytes = self.bytes[:size], self.bytes[size:]
