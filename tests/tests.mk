@@ -48,6 +48,7 @@ lint: $(TIDY_STAMPS)
 	@mandoc -Tlint -Wwarning man/*.[1-9]
 
 # A file that needs more flags sets TIDY_FLAGS on its stamp.
+$(BUILD)/tidy/core/record/portable/%.ok: TIDY_FLAGS += -DTRACERUN_PORTABLE
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	$(call say,TIDY)
 	$(Q)clang-tidy --quiet $< -- $(if $(filter %.cpp,$<),-std=c++17 -fsized-deallocation \

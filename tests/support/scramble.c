@@ -58,10 +58,10 @@ static void event_write(struct generator *generator, GRand *random, struct strea
 
 	struct encoder *encoder = stream_writer_reserve(thread, event->time_ns, room);
 
-	encode_time(encoder, event->time_ns);
 	encoder->fields = varint_put(encoder->fields, event->type);
 	for (size_t i = 0; i < count; i++)
 		encoder->fields = encode_field(encoder, encoder->fields, fields[i].wire[0], &values[i]);
+	encode_end(encoder, encoder->fields, event->time_ns);
 }
 
 static void thread_write(struct generator *generator, GRand *random, GArray *events, uint32_t process, int32_t tid)

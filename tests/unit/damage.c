@@ -168,8 +168,7 @@ static void raw_write(struct stream_writer *thread, uint64_t time, const char *f
 {
 	struct encoder *encoder = stream_writer_reserve(thread, time, size);
 
-	encode_time(encoder, time);
-	encoder->fields = mempcpy(encoder->fields, fields, size);
+	encode_end(encoder, mempcpy(encoder->fields, fields, size), time);
 }
 
 static void new_events_and_fields_are_skipped_and_missing_fields_are_zero(void **state)

@@ -46,7 +46,6 @@ static void record_write(struct builder *builder, struct stream_writer *writer, 
 	char text[256];
 	struct encoder *encoder = stream_writer_reserve(writer, builder->time, TRACERUN_MAX_FIELDS * sizeof(text));
 
-	encode_time(encoder, builder->time);
 	encoder->fields = varint_put(encoder->fields, type);
 	for (const struct record_field *field = record_types[type].fields; field->name; field++) {
 		uint64_t value = input_number(builder->input);
@@ -60,6 +59,7 @@ static void record_write(struct builder *builder, struct stream_writer *writer, 
 		}
 		encoder->fields = encode_field(encoder, encoder->fields, field->wire[0], &value);
 	}
+	encode_end(encoder, encoder->fields, builder->time);
 }
 
 /* Most records are of neighbouring types, since those are the ones that refer to each other. */
