@@ -18,7 +18,7 @@ static void holders_charge(struct sync_object *lock, uint64_t until_ns)
 {
 	if (!lock->holds.head || until_ns <= lock->charged_ns)
 		return;
-	for (GList *link = lock->holds.head; link && lock->turns.last; link = link->next) {
+	for (GList *link = lock->holds.head; link && lock->turns.queue.length; link = link->next) {
 		const struct tracerun_hold *hold = link->data;
 
 		turns_charge(&lock->turns,
@@ -150,8 +150,11 @@ static void blockers_add(struct sync *sync, const struct sync_object *lock, stru
 
 	/* Readers keep a reader out only by keeping a writer waiting, whom the lock prefers. */
 	if (wait->shared && lock->holds.head && ((struct tracerun_hold *)lock->holds.head->data)->shared) {
-		for (const struct turn *turn = lock->turns.first; turn; turn = turn->later)
-			is_behind_writer |= turn->is_exclusive && turn->begin_ns <= wait->begin_ns;
+		for (const GList *link = lock->turns.queue.head; link && !is_behind_writer; link = link->next) {
+			const struct turn *turn = link->data;
+
+			is_behind_writer = turn->is_exclusive && turn->begin_ns <= wait->begin_ns;
+		}
 		if (!is_behind_writer)
 			return;
 	}
@@ -179,7 +182,7 @@ void sync_turn_leave(struct sync *sync, struct sync_object *lock, struct turn *t
 		blockers_add(sync, lock, wait);
 	if (wait->outcome == TRACERUN_OUTCOME_OPEN && turn->is_exclusive)
 		lock->writer_ns = MIN(lock->writer_ns - 1, wait->begin_ns) + 1;
-	turn_blames(turn, wait->end_ns, sync->blames);
+	turn_blames(&lock->turns, turn, wait->end_ns, sync->blames);
 	turn_leave(&lock->turns, turn);
 	wait->blames = (struct tracerun_blame *)sync->blames->data;
 	wait->blame_count = sync->blames->len;
@@ -267,7 +270,8 @@ static void on_acquire(struct sync *sync, struct sync_thread *thread, const stru
 static struct sync_hold *hold_infer(struct sync *sync, struct sync_thread *thread, struct sync_object *lock,
 				    uint32_t stack)
 {
-	uint64_t begin_ns = MAX(lock->turns.first ? lock->turns.first->begin_ns : now_of(sync), lock->charged_ns);
+	const struct turn *first = g_queue_peek_head(&lock->turns.queue);
+	uint64_t begin_ns = MAX(first ? first->begin_ns : now_of(sync), lock->charged_ns);
 
 	stranger_charge(lock, (struct tracerun_blocker){.thread = thread->public, .stack = stack}, now_of(sync));
 	hold_begin(sync, thread, lock, (struct tracerun_hold){.begin_ns = begin_ns, .stack = stack});

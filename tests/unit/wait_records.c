@@ -247,6 +247,52 @@ static void wait_check(struct tracerun_replay *replay, const void *payload, void
 	assert_true(wait->begin_ns <= wait->end_ns && blamed_ns <= wait->end_ns - wait->begin_ns);
 }
 
+enum { QUEUE = 100, FIRST_TID = 100 };
+
+/* Waiter n came at 10 + n, found a holder until 200, and then had all before it hold the lock for 3 each. */
+static void queued_wait_check(struct tracerun_replay *replay, const void *payload, void *count)
+{
+	const struct tracerun_wait *wait = payload;
+	unsigned place = wait->thread->tid - FIRST_TID;
+	uint64_t hog = 0, even = 0, odd = 0;
+
+	for (const struct tracerun_blame *blame = wait->blames; blame < wait->blames + wait->blame_count; blame++) {
+		g_autofree char *stack = generated_stack_text(tracerun_replay_trace(replay), blame->stack);
+
+		*(*stack == 'h' ? &hog : *stack == 'e' ? &even : &odd) += blame->ns;
+		assert_in_range(blame->from_ns, wait->begin_ns, blame->to_ns - blame->ns);
+	}
+	assert_int_equal(hog, 190 - place);
+	assert_int_equal(even, (place + 1) / 2 * 3);
+	assert_int_equal(odd, place / 2 * 3);
+	assert_int_equal(wait->blame_count, place < 32 ? place + 1 : 3);
+	assert_int_equal(wait->blames[wait->blame_count - 1].thread->tid, place ? wait->thread->tid - 1 : 1);
+	++*(int *)count;
+}
+
+static void a_long_queue_has_exact_blames_by_stack(void **state)
+{
+	struct scene *s = *state;
+	uint32_t stacks[] = {generate_stack(s->generator, "even"), generate_stack(s->generator, "odd")};
+	struct tracerun_replay *replay;
+	int count = 0;
+
+	WRITE_EVENT(s->a, 200, lock_held, LOCK, .stack = generate_stack(s->generator, "hog"));
+	WRITE_EVENT(s->a, 200, lock_release, LOCK);
+	for (unsigned i = 0; i < QUEUE; i++) {
+		struct stream_writer *thread = generate_thread(s->generator, s->process, FIRST_TID + i);
+
+		WRITE_EVENT(thread, 10 + i, lock_wait, LOCK);
+		WRITE_EVENT(thread, 201 + 4 * i, lock_acquire, LOCK, .stack = stacks[i % 2]);
+		WRITE_EVENT(thread, 204 + 4 * i, lock_release, LOCK);
+	}
+	assert_int_equal(tracerun_replay_open(&replay, generator_open(s->generator), NULL), 0);
+	tracerun_on_raised(replay, &tracerun_waits, queued_wait_check, &count);
+	assert_int_equal(tracerun_replay_run(replay, NULL, NULL), 0);
+	tracerun_replay_close(replay);
+	assert_int_equal(count, QUEUE);
+}
+
 static void nonsense_write(struct stream_writer *thread, uint64_t time, GRand *random)
 {
 	uint64_t a = 0x1000 + 16 * g_rand_int_range(random, 0, 2), b = 0x1000 + 16 * g_rand_int_range(random, 0, 2);
@@ -332,6 +378,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENE(a_wait_passes_through_each_holder),
+		SCENE(a_long_queue_has_exact_blames_by_stack),
 		SCENE(an_acquisition_implies_a_missing_release),
 		SCENE(a_holder_outside_the_trace_is_no_hand_over),
 		SCENE(holders_that_never_waited_show_themselves),

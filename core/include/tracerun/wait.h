@@ -52,12 +52,15 @@ struct tracerun_moment {
 	enum tracerun_event_type type;
 };
 
-/* The part of a wait that one thread caused from one stack. Readers that hold a lock together share the time. */
+/*
+ * The part of a wait that one thread caused from one stack. Readers that hold a lock together share the time.
+ * A wait that began behind 32 or more others has one for each stack, with the last thread to hold the lock from there.
+ */
 struct tracerun_blame {
 	const struct tracerun_thread *thread; /* null: the lock was taken, but the trace does not say by whom */
 	uint32_t stack;			      /* where it took the lock */
 	uint64_t ns;
-	uint64_t from_ns, to_ns; /* the span, within the wait, of the holds that add up to `ns` */
+	uint64_t from_ns, to_ns; /* a span, within the wait, around the holds that add up to `ns` */
 };
 
 enum tracerun_outcome {
