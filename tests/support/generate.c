@@ -102,6 +102,7 @@ static void part_end(struct generator *generator)
 	g_mkdir(directory, 0700);
 	header_write(directory, part->host);
 	g_ptr_array_unref(part->threads);
+	WRITE_DEFINITION(index, 0, file, FILE_THREAD_PREFIX "1", part->events->len);
 	file_write(directory, FILE_THREAD_PREFIX "1", part->events);
 	stream_write(directory, FILE_DEFINITIONS, part->definitions);
 	stream_write(directory, FILE_SYMBOLS, part->symbols);

@@ -254,6 +254,7 @@ static void queued_wait_check(struct tracerun_replay *replay, const void *payloa
 {
 	const struct tracerun_wait *wait = payload;
 	unsigned place = wait->thread->tid - FIRST_TID;
+	const struct tracerun_blame *latest = wait->blames;
 	uint64_t hog = 0, even = 0, odd = 0;
 
 	for (const struct tracerun_blame *blame = wait->blames; blame < wait->blames + wait->blame_count; blame++) {
@@ -261,12 +262,13 @@ static void queued_wait_check(struct tracerun_replay *replay, const void *payloa
 
 		*(*stack == 'h' ? &hog : *stack == 'e' ? &even : &odd) += blame->ns;
 		assert_in_range(blame->from_ns, wait->begin_ns, blame->to_ns - blame->ns);
+		latest = blame->to_ns > latest->to_ns ? blame : latest;
 	}
 	assert_int_equal(hog, 190 - place);
 	assert_int_equal(even, (place + 1) / 2 * 3);
 	assert_int_equal(odd, place / 2 * 3);
 	assert_int_equal(wait->blame_count, place < 32 ? place + 1 : 3);
-	assert_int_equal(wait->blames[wait->blame_count - 1].thread->tid, place ? wait->thread->tid - 1 : 1);
+	assert_int_equal(latest->thread->tid, place ? wait->thread->tid - 1 : 1);
 	++*(int *)count;
 }
 
