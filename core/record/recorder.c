@@ -51,15 +51,17 @@ static bool may_be_in_handler(void)
 	return !unwind_slowly(signal_frame_seek, &found) || found;
 }
 
+/* A handler that takes longer than its timer's period starves the thread for good, so the quick test comes first. */
 static struct recorder *understudy_find(struct recorder *recorder)
 {
-	if (!may_be_in_handler()) {
-		for (struct recorder *stale = recorder; stale && stale->activity; stale = stale->understudy)
-			recorder_recover(stale);
-		return recorder;
-	}
-	for (int depth = 0; recorder && recorder->activity; depth++)
-		recorder = depth < NESTED_HANDLERS_MAX ? pool_understudy(recorder) : NULL;
+	struct recorder *idle = recorder;
+
+	for (int depth = 0; idle && idle->activity; depth++)
+		idle = depth < NESTED_HANDLERS_MAX ? pool_understudy(idle) : NULL;
+	if ((idle && known_rules_reach_signal_frame(idle)) || may_be_in_handler())
+		return idle;
+	for (struct recorder *stale = recorder; stale && stale->activity; stale = stale->understudy)
+		recorder_recover(stale);
 	return recorder;
 }
 

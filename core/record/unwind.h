@@ -20,6 +20,9 @@ uint32_t unwind_rule(const struct module *module, uintptr_t instruction);
 typedef bool frame_visitor(uintptr_t return_address, bool signal_frame, void *data);
 bool unwind_slowly(frame_visitor *visit, void *data);
 
+/* A quick way to be sure of being in a signal handler. Call it in a quiet section, with an idle recorder. */
+bool known_rules_reach_signal_frame(struct recorder *recorder);
+
 /* Deeper stacks lose their outermost frames. */
 enum { STACK_DEPTH_LIMIT = 1 << 20 };
 

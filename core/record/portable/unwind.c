@@ -51,6 +51,13 @@ bool unwind_slowly(frame_visitor *visit, void *data)
 	return walk.reached_end;
 }
 
+/* This walker keeps no rules. */
+bool known_rules_reach_signal_frame(struct recorder *recorder)
+{
+	(void)recorder;
+	return false;
+}
+
 void walker_forget(struct walker *walker)
 {
 	(void)walker;

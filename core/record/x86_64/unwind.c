@@ -5,6 +5,7 @@
 #include "core/record/unwind.h"
 
 #include "core/record/kernel.h"
+#include "core/record/tree.h"
 #include "core/record/x86_64/rule.h"
 
 #include <libunwind.h>
@@ -27,7 +28,8 @@ struct step {
 	bool made_up;
 	unw_word_t reads[READS_MAX]; /* the made-up addresses read so far */
 	unsigned read_count;
-	int result; /* unw_step's */
+	unw_word_t readable_page; /* its last address */
+	int result;		  /* unw_step's */
 };
 
 static unw_addr_space_t address_space;
@@ -77,8 +79,12 @@ static int memory_access(unw_addr_space_t space, unw_word_t address, unw_word_t 
 		step->reads[step->read_count++] = address;
 		return 0;
 	}
-	if (!(module && address >= module->start && address < module->end) && !kernel_can_read(address))
-		return -UNW_EINVAL;
+	if (!(module && address >= module->start && address < module->end) &&
+	    (address % 8 || (address | (ARCH_PAGE_SIZE - 1)) != step->readable_page)) {
+		if (!kernel_can_read(address))
+			return -UNW_EINVAL;
+		step->readable_page = address | (ARCH_PAGE_SIZE - 1);
+	}
 	memcpy(value, (const void *)address, sizeof(*value));
 	return 0;
 }
@@ -246,7 +252,9 @@ bool unwind_slowly(frame_visitor *visit, void *data)
 		step.module = module_at(registers[UNW_X86_64_RIP]);
 		learning_begin();
 
-		bool signal_frame = unwind_rule(step.module, registers[UNW_X86_64_RIP]) == RULE_SIGNAL;
+		uint64_t site = table_find(&sites_by_address, registers[UNW_X86_64_RIP] + 1);
+		bool signal_frame =
+			(site ? site >> 32 : unwind_rule(step.module, registers[UNW_X86_64_RIP])) == RULE_SIGNAL;
 
 		step_take_safely(&step);
 		learning_end();

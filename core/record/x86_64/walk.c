@@ -243,6 +243,22 @@ uint32_t stack_walk(struct recorder *recorder, const uintptr_t *saved, struct kn
 	return stack;
 }
 
+bool known_rules_reach_signal_frame(struct recorder *recorder)
+{
+	struct registers at = registers_of_caller(__builtin_frame_address(0));
+
+	for (uintptr_t below = 0; at.sp > below;) {
+		uint64_t site = site_at(recorder, at.pc);
+
+		if (rule_kind(site >> 32) == RULE_SIGNAL)
+			return true;
+		below = at.sp;
+		if (!site || !frame_step(&recorder->walker, site >> 32, &at))
+			break;
+	}
+	return false;
+}
+
 void walker_forget(struct walker *walker)
 {
 	walker->depth = 0;
