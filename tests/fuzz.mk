@@ -12,7 +12,7 @@ FUZZERS := $(FUZZ:%=$(BUILD)/fuzzers/%)
 $(FUZZERS): $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,tests/fuzz/common/*.c tests/support/*.c \
 		core/analysis/*.c) $(ARCHIVE)
 	$(call say,LD)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ -lcmocka $(TOOL_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ -lcmocka $(TOOL_LIBS) $(EXPORT_LIBS)
 
 fuzzers:
 	@$(MAKE) --no-print-directory CC=clang BUILD=$(BUILD)/fuzz CFLAGS='$(SANITIZE) $(FUZZ_FLAGS)' \

@@ -96,7 +96,7 @@ on_terminal() {
 		no thread|--rank 3
 		before --from|--from 1h
 		--top takes|--top 0
-		not --event|--event alloc
+		'--event'|--event alloc
 		cannot read|--suppressions missing
 		name one trace|out.trace out.trace
 	END

@@ -112,19 +112,18 @@ static error_t option_parse(int key, char *value, struct argp_state *state)
 	}
 }
 
-const struct argp filter_parser = {
-	.options =
-		(const struct argp_option[]){
-			{"event", 'e', "LIST", 0, "Only these events, such as alloc,free or 'lock_*'", 0},
-			{"pid", OPTION_PID, "LIST", 0, "Only these processes", 0},
-			{"tid", OPTION_TID, "LIST", 0, "Only these threads", 0},
-			{"rank", OPTION_RANK, "LIST", 0, "Only these MPI ranks, such as 0,2-5", 0},
-			{"from", OPTION_FROM, "TIME", 0, "Nothing before TIME, " TIME_EXAMPLES, 0},
-			{"to", OPTION_TO, "TIME", 0, "Nothing after TIME", 0},
-			{0},
-		},
-	.parser = option_parse,
+static const struct argp_option options[] = {
+	{"event", 'e', "LIST", 0, "Only these events, such as alloc,free or 'lock_*'", 0},
+	{"pid", OPTION_PID, "LIST", 0, "Only these processes", 0},
+	{"tid", OPTION_TID, "LIST", 0, "Only these threads", 0},
+	{"rank", OPTION_RANK, "LIST", 0, "Only these MPI ranks, such as 0,2-5", 0},
+	{"from", OPTION_FROM, "TIME", 0, "Nothing before TIME, " TIME_EXAMPLES, 0},
+	{"to", OPTION_TO, "TIME", 0, "Nothing after TIME", 0},
+	{0},
 };
+
+const struct argp filter_parser = {.options = options, .parser = option_parse},
+		  filter_parser_without_event = {.options = options + 1, .parser = option_parse};
 
 static bool ranges_hold(const GArray *ranges, int32_t number)
 {

@@ -11,8 +11,8 @@ struct filter {
 	uint64_t from_ns, to_ns;
 };
 
-/* A child parser, whose input is a zeroed struct filter. */
-extern const struct argp filter_parser;
+/* Child parsers, whose input is a zeroed struct filter. */
+extern const struct argp filter_parser, filter_parser_without_event;
 
 /* The options point into the filter. */
 struct tracerun_options filter_options(struct filter *filter);

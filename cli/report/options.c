@@ -88,8 +88,6 @@ static void request_complete(struct argp_state *state, struct request *request)
 		argp_error(state, "--diff prints text or JSON, so it cannot go with --html or --live");
 	if (request->live && request->checks->len)
 		argp_error(state, "--fail-if cannot go with --live");
-	if (request->filter.types)
-		argp_error(state, "a report needs every kind of event; choose a section such as --heap, not --event");
 	if (request->base_path && (request->filter.pids || request->filter.tids))
 		argp_error(state, "two runs have different pids and tids; with --diff, use --rank, --from or --to");
 	if (!request->shown_sections && request->live)
@@ -173,7 +171,7 @@ static error_t option_parse(int key, char *value, struct argp_state *state)
 
 void request_parse(struct request *request, int argc, char **argv)
 {
-	static const struct argp_child children[] = {{&filter_parser, 0, "Filters:", 4}, {0}};
+	static const struct argp_child children[] = {{&filter_parser_without_event, 0, "Filters:", 4}, {0}};
 	static const struct argp parser = {
 		.options = options,
 		.parser = option_parse,

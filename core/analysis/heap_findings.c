@@ -3,6 +3,7 @@
 
 enum {
 	MANY_ALLOCATIONS = 10000,
+	NOTABLE_PEAK = 4 << 10, /* less is only what libc needs for itself */
 	NOTABLE_GROWTH = 64 << 10,
 	ALLOCATION_NS = 20, /* roughly what a malloc and its free cost, to rank churn among the waiting */
 };
@@ -73,7 +74,7 @@ static void ranking_tell(struct report *report, const struct row *heap, enum hea
 	double churn = CLAMP(report_share(report, total * ALLOCATION_NS), COST_FACT / 4, COST_RISK / 2);
 	bool is_frequent = total >= MANY_ALLOCATIONS && of_calls >= NOTABLE_SHARE;
 
-	if (ranking == RANKING_PEAK && total)
+	if (ranking == RANKING_PEAK && total >= NOTABLE_PEAK)
 		report_finding(report, COST_FACT, stack, "The heap peaked at %s%s after %s, %s.", about,
 			       human_bytes(total).text, human_time(row_get(heap, HEAP_PEAK_TIME)).text, who);
 	else if (ranking == RANKING_LEAKED && total)

@@ -109,7 +109,9 @@ static void accounts_start(struct ledger *ledger, uint64_t time_ns)
 	ledger->peak_number++;
 	memset(ledger->sizes, 0, sizeof(ledger->sizes));
 	suppressor_reset(ledger->suppressor);
-	for (struct heap_site *site = ledger->sites + 1; site <= ledger->sites + ledger->site_count; site++) {
+	for (uint32_t i = 1; i <= ledger->site_count; i++) {
+		struct heap_site *site = &ledger->sites[i];
+
 		site->tally = (struct heap_tally){0};
 		site->live_at_start = site->live_at_window = site->live;
 	}
