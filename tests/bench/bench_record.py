@@ -1,6 +1,6 @@
 """what recording costs, with the launcher, stacks, compression and names included"""
-from measure import (BENCH, PYTHON, SQLITE, build, clock_read_ns, figure, info, installed, interleaved, run,
-                     size_of, traced)
+from measure import (BENCH, PYTHON, SQLITE, build, clock_read_ns, figure, info, installed, interleaved, size_of,
+                     traced)
 
 PAIRS = 10_000_000
 HEAPTRACK = ["heaptrack", "-o", "peer"]
