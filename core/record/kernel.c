@@ -8,7 +8,8 @@
 
 void *kernel_allocate(size_t size)
 {
-	void *pages = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *pages = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+				      (off_t)0);
 
 	return pages == MAP_FAILED ? NULL : pages;
 }

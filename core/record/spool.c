@@ -38,7 +38,8 @@ static bool presence_declare(int fd)
 
 static void *file_map(void *address, size_t size, int flags, int fd)
 {
-	return (void *)syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, fd, 0);
+	/* syscall is variadic: a plain 0 would leave half of the offset to chance. */
+	return (void *)syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, fd, (off_t)0);
 }
 
 static bool header_is_usable(const struct spool_header *header, long size)
@@ -82,7 +83,7 @@ static bool segment_map(uint32_t wanted)
 		mapped--;
 	for (; mapped < wanted; mapped++) {
 		char *last_page = segments[mapped] + SEGMENT_SIZE - page_size, *none = NULL;
-		char *copy = (char *)syscall(SYS_mremap, last_page, 0, page_size + SEGMENT_SIZE, MREMAP_MAYMOVE);
+		char *copy = (char *)syscall(SYS_mremap, last_page, 0L, page_size + SEGMENT_SIZE, MREMAP_MAYMOVE);
 
 		if (copy == MAP_FAILED)
 			return false;

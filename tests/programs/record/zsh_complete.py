@@ -4,7 +4,7 @@ import pty
 import signal
 import sys
 
-SETUP = """fpath=($PWD $fpath); autoload compinit; compinit -uD; bindkey -e
+SETUP = """fpath=($PWD $fpath); autoload compinit; compinit -u -D; bindkey -e
 show() { print -r -- $BUFFER >line; kill -KILL $$ }; zle -N show; bindkey '^T' show; PS1=READY
 """
 
