@@ -21,7 +21,7 @@ has_ended() {
 }
 
 is_resident() {
-	tracereport --json --heap out.trace | jq -e '.resident[0].anonymous_bytes > 29 * 1048576' >/dev/null
+	[[ $(tracereport --json --heap out.trace | jq '.resident[0].anonymous_bytes > 29 * 1048576') == true ]]
 }
 
 @test "a leak, the peak, temporaries and realloc are each put down to their site" {
