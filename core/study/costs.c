@@ -52,7 +52,7 @@ static void victim_note(struct tally *tally, const struct blame *blame, uint64_t
 /* Of the lane's first `count` waits, those after `since_ns` are passed `rate`. A rate holds for earlier waits too. */
 static void rate_add(struct lane *lane, size_t count, uint64_t since_ns, uint64_t rate)
 {
-	size_t first = waits_before(lane, since_ns + 1);
+	size_t first = waits_before(lane, since_ns + 1, count);
 
 	if (first >= count)
 		return;
@@ -107,7 +107,7 @@ static void blame_read(struct share *share, struct lane *lane, const uint8_t *le
 {
 	struct profile *profile = &share->profile;
 	struct blame blame = {.until_ns = take(&letter)};
-	size_t count = waits_before(lane, blame.until_ns);
+	size_t count = waits_before(lane, blame.until_ns, sweep_of(lane)->left);
 
 	blame.since_ns = blame.until_ns - take(&letter);
 	if (blame.since_ns < blame.until_ns) {

@@ -28,7 +28,7 @@ static bool is_needed(const struct plan *plan, const struct lane *lane, const st
 static void lane_follow(struct share *share, struct lane *lane)
 {
 	uint64_t end_ns = GPOINTER_TO_SIZE(g_steal_pointer(&lane->state));
-	size_t before = waits_before(lane, end_ns);
+	size_t before = waits_before(lane, end_ns, lane->wait_count);
 
 	/* What nothing is known to have ended, such as a timeout, stays on the path. */
 	while (before && !lane->waits[before - 1].cause)

@@ -210,10 +210,18 @@ const struct study_unit *unit_of(const struct plan *plan, int64_t rank)
 	return bsearch(&rank, plan->units, plan->unit_count, sizeof(*plan->units), unit_order);
 }
 
-size_t waits_before(const struct lane *lane, uint64_t time_ns)
+size_t waits_before(const struct lane *lane, uint64_t time_ns, size_t guess)
 {
-	size_t low = 0, high = lane->wait_count;
+	size_t low = guess, high = guess;
 
+	for (size_t stride = 1; low && lane->waits[low - 1].end_ns >= time_ns; stride *= 2) {
+		high = low - 1;
+		low -= MIN(stride, low);
+	}
+	for (size_t stride = 1; high < lane->wait_count && lane->waits[high].end_ns < time_ns; stride *= 2) {
+		low = high + 1;
+		high = MIN(high + stride, lane->wait_count);
+	}
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 

@@ -104,8 +104,8 @@ struct tape crew_pool(const struct plan *plan, struct tape *ours, bool for_all);
 
 /* Null if the rank is not in the trace. */
 const struct study_unit *unit_of(const struct plan *plan, int64_t rank);
-/* The number of the lane's waits that end before this time. */
-size_t waits_before(const struct lane *lane, uint64_t time_ns);
+/* The number of the lane's waits that end before this time. A close guess saves cache misses. */
+size_t waits_before(const struct lane *lane, uint64_t time_ns, size_t guess);
 
 /* Who else had met when a link ended. Greater numbers are communicators. */
 enum { MET_NOBODY, MET_PROCESS, MET_WORLD };

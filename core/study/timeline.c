@@ -79,18 +79,28 @@ static const struct walk *marks_of(const struct timeline *timeline)
 	return (const struct walk *)timeline->marks.bytes;
 }
 
-static size_t mark_before(const struct timeline *timeline, uint64_t time_ns)
+/* Looks near `guess` first: phases move through a timeline, and halving all of it would miss the cache at each step. */
+static size_t mark_before(const struct timeline *timeline, uint64_t time_ns, size_t guess)
 {
-	size_t low = 0;
+	const struct walk *marks = marks_of(timeline);
+	size_t low = guess, high = guess + 1, end = timeline->marks.size / sizeof(*marks);
 
-	for (size_t count = timeline->marks.size / sizeof(struct walk); count > 1; count -= count / 2)
-		low += marks_of(timeline)[low + count / 2].time_ns <= time_ns ? count / 2 : 0;
+	for (size_t stride = 1; low && marks[low].time_ns > time_ns; stride *= 2) {
+		high = low;
+		low -= MIN(stride, low);
+	}
+	for (size_t stride = 1; high < end && marks[high].time_ns <= time_ns; stride *= 2) {
+		low = high;
+		high = MIN(high + stride, end);
+	}
+	for (size_t count = high - low; count > 1; count -= count / 2)
+		low += marks[low + count / 2].time_ns <= time_ns ? count / 2 : 0;
 	return low;
 }
 
 struct walk timeline_seek(const struct timeline *timeline, uint64_t time_ns)
 {
-	return timeline->step_count ? marks_of(timeline)[mark_before(timeline, time_ns)]
+	return timeline->step_count ? marks_of(timeline)[mark_before(timeline, time_ns, timeline->recent_mark)]
 				    : (struct walk){timeline->end_ns, 0};
 }
 
@@ -158,16 +168,17 @@ void timeline_profile(struct timeline *timeline, uint64_t from_ns, uint64_t to_n
 		return;
 
 	const struct walk *marks = marks_of(timeline);
-	size_t mark = mark_before(timeline, from_ns), spacing = marks_per_snapshot(timeline),
-	       first = mark / spacing + 1;
+	size_t mark = timeline->recent_mark = mark_before(timeline, from_ns, timeline->recent_mark);
+	size_t spacing = marks_per_snapshot(timeline), first = mark / spacing + 1;
 
-	if ((first + 1) * spacing >= timeline->marks.size / sizeof(*marks) ||
+	/* Most intervals are short, which the next mark shows without a cache miss. */
+	if ((first + 1) * spacing >= timeline->marks.size / sizeof(*marks) || marks[mark + 1].time_ns > to_ns ||
 	    marks[(first + 1) * spacing].time_ns > to_ns) {
 		steps_add(timeline, marks[mark], from_ns, to_ns, profile);
 		return;
 	}
 
-	size_t last = mark_before(timeline, to_ns) / spacing;
+	size_t last = mark_before(timeline, to_ns, mark) / spacing;
 	const uint64_t *before = snapshot_at(timeline, first), *after = snapshot_at(timeline, last);
 
 	steps_add(timeline, marks[mark], from_ns, marks[first * spacing].time_ns, profile);

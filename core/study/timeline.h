@@ -14,7 +14,7 @@ struct timeline {
 	uint32_t count, latest;
 	GHashTable *indexes; /* id to index + 1 */
 	uint64_t begin_ns, end_ns;
-	size_t step_count;
+	size_t step_count, recent_mark;
 	struct tape steps;
 	struct tape marks;     /* of struct walk, for seeking */
 	struct tape snapshots; /* each activity's time so far, at every few marks; made when first needed */
