@@ -17,6 +17,8 @@
 /* The spool is mapped a segment at a time: all of it would break RLIMIT_AS and mlockall. */
 enum { SEGMENT_BLOCKS = 16, SEGMENT_SIZE = SEGMENT_BLOCKS * BLOCK_SIZE };
 
+enum { BLOCKS_PER_WAKE = 4, ROOMY_BLOCKS = 256 };
+
 struct spool_header *spool;
 static uint32_t capacity; /* our own copy: other processes can write to the header */
 static size_t page_size;
@@ -189,8 +191,11 @@ bool spool_may_have_room(void)
 
 void spool_publish(uint32_t index, enum block_state state)
 {
+	static _Atomic uint32_t sealed;
+
 	spool->states[index] = state;
-	if (state == BLOCK_SEALED)
+	/* Waking the collector costs as much as packing a block. Its sweeps find those that it was not woken for. */
+	if (state == BLOCK_SEALED && (capacity < ROOMY_BLOCKS || ++sealed % BLOCKS_PER_WAKE == 0))
 		spool_ring();
 }
 

@@ -5,6 +5,8 @@
 #include "format/symbols/file.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 enum { COMPRESSED_BY_ZSTD = 2, RATIO_LIMIT = 1024 }; /* the former is newer than some <elf.h> */
@@ -65,6 +67,15 @@ static bool has_compressed_section(Elf *elf)
 	return false;
 }
 
+/* Faulting the image in by small pages takes longer than inflating it. */
+static void huge_pages_ask(char *image, size_t size)
+{
+	size_t skipped = -(uintptr_t)image % getpagesize();
+
+	if (size > skipped)
+		madvise(image + skipped, size - skipped, MADV_HUGEPAGE);
+}
+
 #define ALIGNED(size) (((size) + 7) & ~7ULL)
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see that g_autofree frees */
@@ -86,6 +97,7 @@ char *debug_image_make(Elf *elf, size_t *size)
 
 	if (!image)
 		return NULL;
+	huge_pages_ask((char *)image, *size);
 	*image = *original;
 	image->e_phoff = image->e_phnum = 0;
 	image->e_shoff = sizeof(*image);
