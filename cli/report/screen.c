@@ -42,7 +42,7 @@ unsigned text_width(const char *text)
 	return width;
 }
 
-char *text_fit(const char *text, unsigned width)
+static char *middle_cut(const char *text, unsigned width)
 {
 	unsigned rest = text_width(text), room = MAX(width, 4) - strlen("..."), head = 0;
 	const char *cut = text, *tail;
@@ -54,6 +54,17 @@ char *text_fit(const char *text, unsigned width)
 	for (tail = cut; rest > room; tail = g_utf8_next_char(tail))
 		rest -= character_width(tail);
 	return g_strdup_printf("%.*s...%s", (int)(cut - text), text, tail);
+}
+
+/* In "function (module+0x1f)", the module says least. */
+char *text_fit(const char *text, unsigned width)
+{
+	const char *module = g_strrstr(text, " ("), *offset = module ? strstr(module, "+0x") : NULL;
+	g_autofree char *brief = offset && text_width(text) > width
+					 ? g_strdup_printf("%.*s%s", (int)(module + 2 - text), text, offset)
+					 : NULL;
+
+	return middle_cut(brief ?: text, width);
 }
 
 void screen_put(const struct screen *screen, enum ink ink, const char *text)

@@ -104,7 +104,8 @@ static uint64_t peers_sum(const struct study *study, const struct tally *wait, u
 	return ns;
 }
 
-static void wait_describe(struct report *report, GString *text, const struct tally *wait, uint64_t ns, uint64_t others)
+static void wait_describe(struct report *report, GString *text, const struct tally *wait, uint64_t ns, uint64_t others,
+			  bool is_again)
 {
 	g_autofree char *waiter = waiter_phrase(report, tally_thread(report, wait));
 	const char *object = tally_object(report, wait);
@@ -112,8 +113,8 @@ static void wait_describe(struct report *report, GString *text, const struct tal
 	g_string_append(text, waiter);
 	if (others)
 		g_string_append_printf(text, " and %s others", human_count(others).text);
-	g_string_append(text, " waited");
-	if (ns)
+	g_string_append(text, is_again ? " also waited" : " waited");
+	if (ns && !is_again)
 		g_string_append_printf(text, " %s%s", others ? "a total of " : "", human_time(ns).text);
 	if (wait->pattern == PATTERN_lock_contention)
 		g_string_append_printf(text, " for %s", object ?: "a lock");
@@ -124,7 +125,9 @@ static void wait_describe(struct report *report, GString *text, const struct tal
 	call_describe(report, text, wait->region, wait->stack);
 }
 
-static void cause_tell(struct report *report, const struct cause *cause, const struct tally **chain, unsigned count)
+/* `is_again`: an earlier finding began with the same wait. */
+static void cause_tell(struct report *report, const struct cause *cause, const struct tally **chain, unsigned count,
+		       bool is_again)
 {
 	g_autofree char *culprit = waiter_phrase(report, tally_thread(report, cause->tally));
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -133,13 +136,13 @@ static void cause_tell(struct report *report, const struct cause *cause, const s
 	uint64_t all_ns = peers_sum(report->study, chain[count - 1], &threads);
 	bool is_crowd = threads > CHAIN_TOLD;
 	uint64_t told_ns = is_crowd ? all_ns : chain[count - 1]->wait_ns ?: chain[count - 1]->passed_ns;
-	bool is_part = cost_ns < told_ns / 10 * 9;
+	bool is_part = !is_again && cost_ns < told_ns / 10 * 9;
 
 	for (unsigned i = count; i--;) {
 		if (i + 1 < count && i + 1 >= CHAIN_TOLD)
 			continue;
 		wait_describe(report, text, chain[i], i + 1 == count ? told_ns : 0,
-			      i + 1 == count && is_crowd ? threads - 1 : 0);
+			      i + 1 == count && is_crowd ? threads - 1 : 0, i + 1 == count && is_again);
 		g_string_append(text, i + 1 < count	   ? ", because "
 				      : is_part		   ? ", partly because "
 				      : count > CHAIN_TOLD ? ", in the end because "
@@ -180,6 +183,7 @@ static int cause_order(const void *left, const void *right)
 static void causes_tell(struct report *report, GHashTable *by_activity)
 {
 	g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(by_activity), cause_order);
+	g_autoptr(GHashTable) openings = g_hash_table_new(NULL, NULL);
 	unsigned told = 0;
 
 	for (const GList *link = sorted; link && told < FINDINGS_LIMIT; link = link->next) {
@@ -194,7 +198,7 @@ static void causes_tell(struct report *report, GHashTable *by_activity)
 		if (!count || (count == 1 && chain[0]->pattern == PATTERN_lock_contention &&
 			       report->settings->sections & 1U << SECTION_LOCKS))
 			continue;
-		cause_tell(report, cause, chain, count);
+		cause_tell(report, cause, chain, count, !g_hash_table_add(openings, (void *)chain[count - 1]));
 		told++;
 	}
 }
