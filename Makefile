@@ -53,12 +53,12 @@ COMMAND_NAMES := $(patsubst cli/%.c,%,$(wildcard cli/trace*.c))
 COMMANDS := $(addprefix $(BUILD)/bin/,$(COMMAND_NAMES))
 # All that the commands and the tests link, in one archive.
 ARCHIVE := $(BUILD)/obj/libinternal.a
-ARCHIVE_OBJECTS := $(LIBRARY_OBJECTS) $(call objects,core/collect/*.c core/analysis/*.c core/study/*.c format/export/*.c cli/*/*.c \
+ARCHIVE_OBJECTS := $(LIBRARY_OBJECTS) $(call objects,core/collect/*.c core/analysis/*.c core/study/*.c cli/*/*.c \
 	$(addprefix core/record/,clock.c create.c kernel.c obstacle.c quantity.c settings.c))
 SONAME := libtracerun.so.0
 HEADERS := $(addprefix $(BUILD)/include/tracerun/,$(notdir $(wildcard format/include/tracerun/* core/include/tracerun/*)))
 
--include preload/*/build.mk format/*/build.mk cli/*/build.mk
+-include preload/*/build.mk cli/*/build.mk
 
 .PHONY: all clean
 all: $(COMMANDS) $(PRELOAD) $(BUILD)/lib/libtracerun.so $(BUILD)/lib/pkgconfig/tracerun.pc $(HEADERS)

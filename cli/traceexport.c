@@ -100,7 +100,7 @@ static error_t option_parse(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_MIN_HOLD:
 		arguments->has_min_hold = true;
-		if (!time_parse(value, &request->min_hold_ns))
+		if (!span_parse(value, &request->min_hold_ns))
 			argp_error(state, "--min-hold takes a time, " TIME_EXAMPLES "; not '%s'", terminal_text(value));
 		return 0;
 	case ARGP_KEY_ARG:
@@ -151,6 +151,10 @@ int main(int argc, char **argv)
 	output_watch_signals();
 
 	struct tracerun_trace *trace = trace_open_or_exit(arguments.trace);
+
+	if (!filter_check(&arguments.filter, trace))
+		exit(EXIT_TROUBLE);
+
 	int result = export_run(trace, &arguments.request, notes, &error);
 
 	if (result < 0)

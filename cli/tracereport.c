@@ -15,23 +15,15 @@ static struct report *report_make_or_exit(const char *path, const struct request
 	struct tracerun_trace *trace = trace_open_or_exit(path);
 	struct tracerun_error error;
 	struct report *report;
+
+	if (!filter_check(&request->filter, trace))
+		exit(EXIT_TROUBLE);
+
 	int result = report_make(&report, trace, &request->settings, &error);
-	bool covers_any = !request->settings.scope.keep_thread;
 
 	progress_show(1);
 	if (result < 0) {
 		say("%s", error.message);
-		exit(EXIT_TROUBLE);
-	}
-	for (uint32_t id = 1; !covers_any && tracerun_thread(trace, id); id++)
-		covers_any = report_covers(report, tracerun_thread(trace, id));
-	if (!covers_any) {
-		say("no thread in %s passes the filters; tracedump --info lists them", tracerun_header(trace)->path);
-		exit(EXIT_TROUBLE);
-	}
-	if (request->filter.from_ns > tracerun_header(trace)->duration_ns) {
-		say("%s ends at %s, before --from", tracerun_header(trace)->path,
-		    human_time(tracerun_header(trace)->duration_ns).text);
 		exit(EXIT_TROUBLE);
 	}
 	return report;

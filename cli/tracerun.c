@@ -14,7 +14,7 @@ enum { STRAGGLER_PATIENCE_MS = 500 };
 struct run {
 	const struct launch_options *options;
 	struct job job;
-	struct place place;
+	struct part_place place;
 	struct collector collector;
 	struct child child;
 };
@@ -120,6 +120,22 @@ static void trace_finish(struct run *run)
 		summary_print(run->place.trace, whose, &tally);
 }
 
+static int start_fail(const char *program, int error)
+{
+	say("%s: %s", program, g_strerror(error));
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+/* The errno value of the commonest reasons for an exec to fail, or 0. */
+static int program_check(const char *name)
+{
+	char found[PATH_MAX];
+
+	if (strchr(name, '/'))
+		return access(name, X_OK) < 0 ? errno : g_file_test(name, G_FILE_TEST_IS_DIR) ? EACCES : 0;
+	return program_search(name, found, sizeof(found)) ? 0 : ENOENT;
+}
+
 int main(int argc, char **argv)
 {
 	const struct launch_options options = options_parse(argc, argv);
@@ -130,6 +146,12 @@ int main(int argc, char **argv)
 	if (options.snapshot)
 		return trace_snapshot(&options);
 
+	/* A mistyped name must not cost the earlier trace. */
+	int failure = options.force ? program_check(options.command[0]) : 0;
+
+	if (failure)
+		return start_fail(options.command[0], failure);
+
 	struct run run = {.options = &options, .job = job_detect()};
 	g_autofree char *preload = preload_find(&error);
 
@@ -138,13 +160,10 @@ int main(int argc, char **argv)
 		say("%s", error.message);
 		return EXIT_OWN_FAILURE;
 	}
-
-	int failure = program_start(&run, preload);
-
+	failure = program_start(&run, preload);
 	if (failure) {
-		say("%s: %s", options.command[0], g_strerror(failure));
 		place_abandon(&run.place);
-		return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+		return start_fail(options.command[0], failure);
 	}
 
 	int status = program_follow(&run);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "format/numbers.h"
 #include "preload/wrap.h"
 
 #include <pthread.h>
@@ -24,7 +25,7 @@ extern HIDDEN _Atomic uint16_t lock_watchers[1 << WATCHER_BITS];
 
 ALWAYS_INLINE _Atomic uint16_t *watchers_of(uintptr_t lock)
 {
-	return &lock_watchers[(uint32_t)lock * 0x9e3779b1U >> (32 - WATCHER_BITS)];
+	return &lock_watchers[(uint32_t)lock * GOLDEN_32 >> (32 - WATCHER_BITS)];
 }
 
 ALWAYS_INLINE bool lock_is_watched(uintptr_t lock)

@@ -1,4 +1,5 @@
 #include "preload/sampler.h"
+#include "format/numbers.h"
 
 enum { BUCKET_SIZE = 8, OVERFLOWED = 0x80, FRACTION_BITS = 24, LN_2 = 11629080 /* with that many bits */ };
 
@@ -9,7 +10,7 @@ static _Atomic uintptr_t samples[1 << SAMPLE_BUCKET_BITS][BUCKET_SIZE];
 /* SplitMix64's steps. */
 static uint64_t random_next(void)
 {
-	uint64_t value = sampler.random += 0x9e3779b97f4a7c15ULL;
+	uint64_t value = sampler.random += GOLDEN_64;
 
 	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9ULL;
 	value = (value ^ value >> 27) * 0x94d049bb133111ebULL;

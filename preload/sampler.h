@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "format/numbers.h"
 #include "preload/wrap.h"
 
 struct sampler {
@@ -32,7 +33,7 @@ extern HIDDEN _Atomic uint8_t sample_counts[1 << SAMPLE_BUCKET_BITS];
 
 ALWAYS_INLINE uint32_t sample_bucket(const void *block)
 {
-	return (uint32_t)(uintptr_t)block * 0x9e3779b1U >> (32 - SAMPLE_BUCKET_BITS);
+	return (uint32_t)(uintptr_t)block * GOLDEN_32 >> (32 - SAMPLE_BUCKET_BITS);
 }
 
 ALWAYS_INLINE bool may_be_sampled(const void *block)

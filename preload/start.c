@@ -102,13 +102,3 @@ int preload_start(void)
 	path_make_absolute(spool_path, spool);
 	return kernel_open(spool_path, O_RDWR);
 }
-
-/* libunwind would open a pipe, to probe memory with. Our accessors never use it, and the program would notice it. */
-WRAP(int, pipe2, int ends[2], int flags)
-{
-	if (unlikely(this_thread.muted & MUTED_UNWINDING)) {
-		errno = EMFILE;
-		return -1;
-	}
-	return REAL(pipe2)(ends, flags);
-}

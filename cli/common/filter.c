@@ -75,7 +75,7 @@ static void ranges_parse(struct argp_state *state, GArray **ranges, const char *
 
 static void moment_parse(struct argp_state *state, uint64_t *ns, const char *option, const char *text)
 {
-	if (!time_parse(text, ns))
+	if (!span_parse(text, ns))
 		value_refuse(state, option, "a time from the trace's start, " TIME_EXAMPLES, text);
 }
 
@@ -147,6 +147,20 @@ struct tracerun_options filter_options(struct filter *filter)
 	return *TRACERUN_OPTIONS(.from_ns = filter->from_ns, .to_ns = filter->to_ns, .keep_thread = thread_passes,
 				 .data = filter,
 				 .types = filter->types ? (const enum tracerun_event_type *)filter->types->data : NULL);
+}
+
+bool filter_check(const struct filter *filter, const struct tracerun_trace *trace)
+{
+	const struct tracerun_header *header = tracerun_header(trace);
+	bool keeps_any = !filter->pids && !filter->tids && !filter->ranks;
+
+	for (uint32_t id = 1; !keeps_any && tracerun_thread(trace, id); id++)
+		keeps_any = thread_passes(tracerun_thread(trace, id), (void *)filter);
+	if (!keeps_any)
+		say("no thread in %s passes the filters; tracedump --info lists them", header->path);
+	else if (filter->from_ns > header->duration_ns)
+		say("%s ends at %s, before --from", header->path, human_time(header->duration_ns).text);
+	return keeps_any && filter->from_ns <= header->duration_ns;
 }
 
 void filter_clear(struct filter *filter)

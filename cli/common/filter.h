@@ -16,4 +16,6 @@ extern const struct argp filter_parser, filter_parser_without_event;
 
 /* The options point into the filter. */
 struct tracerun_options filter_options(struct filter *filter);
+/* False, with a message, if the filter leaves out the whole trace. */
+bool filter_check(const struct filter *filter, const struct tracerun_trace *trace);
 void filter_clear(struct filter *filter);

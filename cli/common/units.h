@@ -2,10 +2,11 @@
 #pragma once
 
 #include "core/analysis/words.h"
+#include "core/record/quantity.h"
 
 #include <stdbool.h>
 
 #define TIME_EXAMPLES "such as 1.5 (seconds), 200ms or 30us"
-bool time_parse(const char *text, uint64_t *ns);
+
 /* Digits may be grouped, as in 1,000. K, M and G are powers of 1024 for bytes, and of 1000 otherwise. */
 bool amount_parse(const char *text, bool is_bytes, uint64_t *amount);

@@ -2,7 +2,7 @@
 #include "cli/dump/events.h"
 
 #include "cli/common/stack.h"
-#include "cli/dump/values.h"
+#include "cli/common/values.h"
 
 enum { FLUSH_SIZE = 64 << 10, EVENT_COLUMN_WIDTH = 13 };
 

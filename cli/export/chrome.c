@@ -1,5 +1,5 @@
 /* A timeline as Chrome's trace event JSON, one event a line. Building each with Jansson would take most of the time. */
-#include "cli/dump/values.h"
+#include "cli/common/values.h"
 #include "cli/export/timeline.h"
 
 #include <inttypes.h>

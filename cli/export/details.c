@@ -1,7 +1,7 @@
 #include "cli/export/details.h"
 
 #include "cli/common/text.h"
-#include "cli/dump/values.h"
+#include "cli/common/values.h"
 #include "format/pack.h"
 
 static void number_append(GString *details, uint64_t number)

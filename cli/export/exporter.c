@@ -144,22 +144,6 @@ void exporter_note_trace(struct exporter *exporter)
 		exporter_note(exporter, "Filters chose this part of the trace.");
 }
 
-static int scope_check(const struct exporter *exporter)
-{
-	const struct tracerun_header *header = tracerun_header(exporter->trace);
-	const struct tracerun_process *process;
-
-	if (exporter->from_ns > header->duration_ns)
-		return fail(exporter->error, -ERANGE, "--from is past the trace's end, which is at %s",
-			    human_time(header->duration_ns).text);
-	for (uint32_t i = 0; (process = tracerun_process(exporter->trace, i)); i++)
-		if (exporter_covers_process(exporter, process))
-			return 0;
-	return fail(exporter->error, -ENOENT,
-		    header->threads ? "no thread passes the filters; tracedump --info lists them"
-				    : "the trace has no events; tracedump --info may say why");
-}
-
 int export_run(struct tracerun_trace *trace, const struct export_request *request, GPtrArray *notes,
 	       struct tracerun_error *error)
 {
@@ -172,7 +156,9 @@ int export_run(struct tracerun_trace *trace, const struct export_request *reques
 		.last_ns = MIN(request->scope.to_ns - 1, MIN(tracerun_header(trace)->duration_ns, INT64_MAX - 1)),
 		.settings = {.frames = 1},
 		.notes = notes};
-	int result = scope_check(&exporter);
+	int result = tracerun_header(trace)->threads
+			     ? 0
+			     : fail(error, -ENOENT, "the trace has no events; tracedump --info may say why");
 
 	if (result == 0 && format->kind == EXPORT_ARCHIVE)
 		result = output_open_archive(&exporter.output, request->path, error);

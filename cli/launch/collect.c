@@ -50,7 +50,7 @@ void summary_print(const char *trace, const char *whose, const struct tally *tal
 
 static bool part_collect(const struct launch_options *options, const char *path, const char *name, struct tally *tally)
 {
-	struct place place;
+	struct part_place place;
 	struct collector collector;
 	struct tracerun_error error;
 	int result = place_enter(&place, path, name, &error);
@@ -93,7 +93,8 @@ int trace_collect(const struct launch_options *options, const char *path)
 	if (!options->quiet && tally.processes)
 		summary_print(path, "", &tally);
 	else if (!options->quiet && all_finished)
-		say("%s: nothing was left to collect", path);
+		say("%s: %s", path,
+		    options->snapshot ? "is a copy of a finished trace" : "nothing was left to collect");
 	return all_finished ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
 }
 

@@ -34,7 +34,7 @@ static char **list_prepend(char **environment, const char *name, const char *ite
 /* Programs with ittnotify inside load the collector that this variable names. A user's own choice stands. */
 static char **itt_collector_name(char **environment, const char *directory)
 {
-	static const char variable[] = "INTEL_LIBITTNOTIFY64", collector[] = "libtracerun-itt.so";
+	static const char variable[] = VARIABLE_ITT_COLLECTOR, collector[] = ITT_COLLECTOR_NAME;
 	const char *chosen = g_environ_getenv(environment, variable);
 	g_autofree char *path = g_build_filename(directory, collector, NULL);
 

@@ -57,7 +57,14 @@ static void options_check(struct parse *parse, struct argp_state *state)
 	if (options->command) {
 		options->output = options->output ?: variable(VARIABLE_OUTPUT);
 		settings_apply(parse, state);
+		return;
 	}
+	for (const struct setting *setting = all_settings; setting->option; setting++)
+		if (parse->given[setting - all_settings])
+			argp_error(state, "--%s is for recording, so it cannot go with --collect or --snapshot",
+				   setting->option);
+	if (options->collect && options->output)
+		argp_error(state, "--collect finishes a trace where it is; for a copy, use --snapshot");
 }
 
 static error_t setting_note(struct parse *parse, int key, const char *value)

@@ -119,7 +119,7 @@ static char *limit_parse(struct check *check, char *text)
 			       : g_strdup("a percentage looks like 10%");
 	}
 	if (check->unit == UNIT_NS && digits[strspn(digits, "0123456789")]) {
-		if (g_ascii_isdigit(digits[strlen(digits) - 1]) || !time_parse(digits, &amount))
+		if (g_ascii_isdigit(digits[strlen(digits) - 1]) || !span_parse(digits, &amount))
 			return g_strdup("a time is whole nanoseconds or has a unit, such as 200ms or 1.5s");
 	} else if (!amount_parse(digits, check->unit == UNIT_BYTES, &amount)) {
 		return g_strdup(check->unit == UNIT_BYTES ? "a size looks like 4096, 64K or 1.5G"

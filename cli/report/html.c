@@ -3,7 +3,8 @@
 #include "cli/common/text.h"
 #include "cli/report/html_data.h"
 
-#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
 
 enum { SIZE_LIMIT = 4800000, ATTEMPTS = 10 };
 #define DATA_MARK "@DATA@"
@@ -31,6 +32,18 @@ static void data_append(GString *page, struct report *report, double detail)
 	json_decref(data);
 }
 
+/* An earlier page stays until the new one is whole. */
+static bool page_store(const char *path, const GString *page, GError **error)
+{
+	g_autofree char *target = realpath(path, NULL);
+	bool is_device = g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
+
+	signal(SIGXFSZ, SIG_IGN);
+	return g_file_set_contents_full(is_device || !target ? path : target, page->str, (gssize)page->len,
+					is_device ? G_FILE_SET_CONTENTS_NONE : G_FILE_SET_CONTENTS_CONSISTENT, 0666,
+					error);
+}
+
 bool report_write_html(const char *path, struct report *report)
 {
 	const char *mark = strstr(page_template, DATA_MARK);
@@ -44,11 +57,10 @@ bool report_write_html(const char *path, struct report *report)
 	if (strcmp(path, "-") == 0)
 		return fputs(page->str, stdout) >= 0;
 
-	FILE *file = fopen(path, "w");
-	bool is_written = file && fputs(page->str, file) >= 0;
+	g_autoptr(GError) error = NULL;
 
-	if (file && fclose(file) == 0 && is_written)
+	if (page_store(path, page, &error))
 		return true;
-	say("cannot write %s: %s", path, g_strerror(errno));
+	say("cannot write %s: %s", path, error->message);
 	return false;
 }

@@ -78,6 +78,8 @@ static void problem_check(char *problem)
 	exit(EXIT_TROUBLE);
 }
 
+enum { LIVE_SECTIONS = 1U << SECTION_HANGS | 1U << SECTION_LOCKS | 1U << SECTION_HEAP };
+
 static void request_complete(struct argp_state *state, struct request *request)
 {
 	struct report_settings *settings = &request->settings;
@@ -88,10 +90,12 @@ static void request_complete(struct argp_state *state, struct request *request)
 		argp_error(state, "--diff prints text or JSON, so it cannot go with --html or --live");
 	if (request->live && request->checks->len)
 		argp_error(state, "--fail-if cannot go with --live");
+	if (request->live && request->shown_sections & ~LIVE_SECTIONS)
+		argp_error(state, "--live shows only --locks, --heap and --hangs");
 	if (request->base_path && (request->filter.pids || request->filter.tids))
 		argp_error(state, "two runs have different pids and tids; with --diff, use --rank, --from or --to");
 	if (!request->shown_sections && request->live)
-		request->shown_sections = 1U << SECTION_HANGS | 1U << SECTION_LOCKS | 1U << SECTION_HEAP;
+		request->shown_sections = LIVE_SECTIONS;
 	if (!request->shown_sections && request->base_path)
 		request->shown_sections = ALL_SECTIONS;
 	settings->sections = request->shown_sections ?: ALL_SECTIONS;

@@ -3,6 +3,7 @@
 #include "core/analysis/places.h"
 #include "core/analysis/studied.h"
 #include "core/study/crew.h"
+#include "format/numbers.h"
 
 enum { ANALYSES_LIMIT = 64 };
 
@@ -111,7 +112,7 @@ static int finding_order(const void *a, const void *b)
 {
 	double left = (*(struct finding *const *)a)->cost, right = (*(struct finding *const *)b)->cost;
 
-	return (left < right) - (left > right);
+	return ORDER(right, left);
 }
 
 void report_rank_findings(struct report *report)
@@ -124,17 +125,18 @@ static void any_table_free(void *table)
 	table_free(table);
 }
 
-/* A flight recorder has overwritten what came before. */
+uint64_t process_window_start(const struct tracerun_process *process)
+{
+	return process->gap_count && process->gaps->cause == TRACERUN_GAP_OVERWRITTEN ? process->gaps->end_ns : 0;
+}
+
 static uint64_t window_start(const struct tracerun_trace *trace)
 {
 	const struct tracerun_process *process;
 	uint64_t start_ns = tracerun_header(trace)->duration_ns;
 
-	for (uint32_t i = 0; (process = tracerun_process(trace, i)); i++) {
-		bool has_wrapped = process->gap_count && process->gaps->cause == TRACERUN_GAP_OVERWRITTEN;
-
-		start_ns = MIN(start_ns, has_wrapped ? process->gaps->end_ns : 0);
-	}
+	for (uint32_t i = 0; (process = tracerun_process(trace, i)); i++)
+		start_ns = MIN(start_ns, process_window_start(process));
 	return start_ns;
 }
 

@@ -32,7 +32,6 @@ struct report_settings {
 	unsigned frames;		/* how many of a stack the reader will see */
 	GPtrArray *wrappers;		/* of patterns for further functions that never name a place; may be null */
 	void (*progress)(double share); /* may be null */
-	unsigned shares;		/* the threads among which the study is divided; 0 for one on each core */
 };
 
 /* A finding's cost ranks it. Waiting costs its share of the run (report_share); these place the rest among that. */
@@ -102,6 +101,8 @@ __attribute__((format(printf, 4, 5))) void report_finding(struct report *report,
 __attribute__((format(printf, 2, 3))) void report_caveat(struct report *report, const char *format, ...);
 /* `ns` as a part of the time reported on. Several threads' waiting can exceed 1. */
 double report_share(const struct report *report, uint64_t ns);
+/* Before this, a flight recorder has overwritten its events. */
+uint64_t process_window_start(const struct tracerun_process *process);
 /* Where the `step`th of `steps` equal parts of the time reported on ends. */
 uint64_t report_moment(const struct report *report, unsigned step, unsigned steps);
 /* Whether the scope includes the thread. */

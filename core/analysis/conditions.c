@@ -1,6 +1,7 @@
 /* Waits on condition variables, semaphores, barriers, threads and child processes, by waiter and waker. */
 #include "core/analysis/places.h"
 #include "core/analysis/sync_words.h"
+#include "format/numbers.h"
 
 enum {
 	FINDINGS_LIMIT = 2,
@@ -254,7 +255,7 @@ static int post_order(const void *left, const void *right)
 	int64_t ahead = row_get(b->row, BLOCKED) - row_get(a->row, BLOCKED)
 				?: row_get(b->waiter, WAITER_BLOCKED) - row_get(a->waiter, WAITER_BLOCKED);
 
-	return (ahead > 0) - (ahead < 0);
+	return ORDER(ahead, 0);
 }
 
 static void finish(struct report *report, void *data)

@@ -1,5 +1,6 @@
 /* Annotated counters, and histograms summed over their submissions. */
 #include "core/analysis/analysis.h"
+#include "format/numbers.h"
 
 #include <math.h>
 #include <tracerun/args.h>
@@ -88,7 +89,7 @@ static int bin_order(const void *left, const void *right)
 	double a = (*(struct row *const *)left)->cells[BIN_X].real,
 	       b = (*(struct row *const *)right)->cells[BIN_X].real;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 static void finish(struct report *report, void *state)

@@ -1,6 +1,8 @@
 /* A process's live blocks by address. Every heap event comes here, which is too often for a GHashTable. */
 #pragma once
 
+#include "format/numbers.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,7 +35,7 @@ void heap_blocks_grow(struct heap_blocks *blocks);
 /* A page's blocks get neighbouring chains, so the table has the locality that the traced allocator had. */
 static inline uint32_t *heap_blocks_chain(const struct heap_blocks *blocks, uint64_t address)
 {
-	return &blocks->chains[(((address >> 12) * 0x9e3779b97f4a7c15 >> 32) + (address >> 4)) & blocks->mask];
+	return &blocks->chains[(((address >> 12) * GOLDEN_64 >> 32) + (address >> 4)) & blocks->mask];
 }
 
 /* A search misses the cache twice, so it is prepared in two steps. GCC would drop a call to this. */

@@ -1,6 +1,7 @@
 /* The ledger's calendar: all that happens between heap events, at times known beforehand. */
 #include "core/analysis/heap_ledger.h"
 #include "core/analysis/suppressions.h"
+#include "format/numbers.h"
 
 enum { FIRST_SITES = 256 };
 
@@ -23,8 +24,7 @@ static int moment_order(const void *left, const void *right)
 {
 	const struct moment *a = left, *b = right;
 
-	return a->time_ns != b->time_ns ? (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns)
-					: (int)a->kind - (int)b->kind;
+	return a->time_ns != b->time_ns ? ORDER(a->time_ns, b->time_ns) : (int)a->kind - (int)b->kind;
 }
 
 static void process_schedule(struct ledger *ledger, const struct tracerun_process *process)

@@ -1,6 +1,7 @@
 /* Locks, by the time that threads waited for them, and whose holding that time went to. */
 #include "core/analysis/spread.h"
 #include "core/analysis/sync_words.h"
+#include "format/numbers.h"
 
 enum { FINDINGS_LIMIT = 3 };
 /* Less waiting than this share of the run, or than this time, is no finding. */
@@ -224,7 +225,7 @@ static int column_order(const void *left, const void *right, void *column)
 	int64_t a = row_get(*(struct row *const *)left, GPOINTER_TO_UINT(column));
 	int64_t b = row_get(*(struct row *const *)right, GPOINTER_TO_UINT(column));
 
-	return (a < b) - (a > b);
+	return ORDER(b, a);
 }
 
 /* The report's own sort leaves ties in this order. */

@@ -1,6 +1,7 @@
 /* Memory past the heap: anonymous mappings, and how much of resident memory the heap explains. */
 #include "core/analysis/heap.h"
 #include "core/analysis/places.h"
+#include "format/numbers.h"
 
 enum { PAGE = 4096, NOTABLE_RESIDENT = 16 << 20 };
 
@@ -51,7 +52,7 @@ static int range_order(const void *left, const void *right, void *unused)
 	const struct range *a = left, *b = right;
 
 	(void)unused;
-	return (a->end > b->end) - (a->end < b->end);
+	return ORDER(a->end, b->end);
 }
 
 static void range_add(struct address_space *space, struct range range)

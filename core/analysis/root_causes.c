@@ -1,5 +1,7 @@
 /* The code that began each chain of waits, with all the waiting that it led to. */
 #include "core/analysis/studied.h"
+#include "core/analysis/sync_words.h"
+#include "format/numbers.h"
 
 enum { FINDINGS_LIMIT = 3, CHAIN_LIMIT = 6, CHAIN_TOLD = 3 };
 /* A cause below this share of the run, or this time, or this many times below the first, is no finding. */
@@ -107,7 +109,7 @@ static uint64_t peers_sum(const struct study *study, const struct tally *wait, u
 static void wait_describe(struct report *report, GString *text, const struct tally *wait, uint64_t ns, uint64_t others,
 			  bool is_again)
 {
-	g_autofree char *waiter = waiter_phrase(report, tally_thread(report, wait));
+	g_autofree char *waiter = sync_thread_phrase(report, tally_thread(report, wait));
 	const char *object = tally_object(report, wait);
 
 	g_string_append(text, waiter);
@@ -129,7 +131,7 @@ static void wait_describe(struct report *report, GString *text, const struct tal
 static void cause_tell(struct report *report, const struct cause *cause, const struct tally **chain, unsigned count,
 		       bool is_again)
 {
-	g_autofree char *culprit = waiter_phrase(report, tally_thread(report, cause->tally));
+	g_autofree char *culprit = sync_thread_phrase(report, tally_thread(report, cause->tally));
 	g_autoptr(GString) text = g_string_new(NULL);
 	const struct tally *tally = cause->tally;
 	uint64_t cost_ns = row_get(cause->top, COST), saving_ns = row_get(cause->top, SAVING), threads;
@@ -177,7 +179,7 @@ static int cause_order(const void *left, const void *right)
 
 	if (a->cost_ns != b->cost_ns)
 		return a->cost_ns > b->cost_ns ? -1 : 1;
-	return (a->tally->id > b->tally->id) - (a->tally->id < b->tally->id);
+	return ORDER(a->tally->id, b->tally->id);
 }
 
 static void causes_tell(struct report *report, GHashTable *by_activity)

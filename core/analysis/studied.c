@@ -1,7 +1,5 @@
 #include "core/analysis/studied.h"
 
-#include "core/analysis/sync_words.h"
-
 static bool is_covered(const struct tracerun_thread *thread, void *report)
 {
 	return report_covers(report, thread);
@@ -24,8 +22,7 @@ void report_study(struct report *report)
 								   .to_ns = report->to_ns,
 								   .counts = is_covered,
 								   .data = report,
-								   .draws = settings->draws,
-								   .shares = settings->shares});
+								   .draws = settings->draws});
 	if (report->study->has_holes && has_ranks)
 		report_caveat(report,
 			      "MPI events may be missing. Past a gap or a loss, messages were paired by their times, "
@@ -52,13 +49,6 @@ char *communicator_phrase(const struct report *report, uint64_t id)
 
 	return communicator && communicator->name ? g_strdup(communicator->name)
 						  : g_strdup_printf("communicator %u", (unsigned)id);
-}
-
-char *waiter_phrase(const struct report *report, const struct tracerun_thread *thread)
-{
-	if (thread->process->rank >= 0 && thread == thread->process->threads[0])
-		return g_strdup_printf("rank %d", thread->process->rank);
-	return sync_thread_phrase(report, thread);
 }
 
 void call_describe(struct report *report, GString *text, uint64_t region, uint64_t stack)

@@ -12,8 +12,6 @@ const struct tracerun_thread *tally_thread(const struct report *report, const st
 const char *region_name(const struct report *report, uint64_t region);
 /* "MPI_COMM_WORLD", "communicator 3" */
 char *communicator_phrase(const struct report *report, uint64_t communicator);
-/* "rank 3" for a rank's first thread, else as for any thread. */
-char *waiter_phrase(const struct report *report, const struct tracerun_thread *thread);
 /* " in MPI_Recv at main (app.c:9)", or as much of it as is known. */
 void call_describe(struct report *report, GString *text, uint64_t region, uint64_t stack);
 /* "the work between f (f.c:3) and g (g.c:7)", "MPI_Send at main (app.c:9)" */

@@ -20,6 +20,8 @@ struct sync_families *sync_families_of(struct report *report, struct tracerun_re
 struct sync_family *sync_family_of(struct sync_families *families, const struct tracerun_object *object);
 /* The object's own variable, or else its family's place. It lasts as long as the report. */
 const char *sync_object_name(struct sync_families *families, const struct tracerun_object *object);
+/* "mutex", "condition" */
+const char *sync_kind_name(const struct tracerun_object *object);
 
 /* For sentences: "table_lock", "the 16 mutexes made in cache_new (cache.c:9)", "the mutex 0x7f10 made in ...". */
 char *sync_family_phrase(const struct sync_family *family);
@@ -27,7 +29,7 @@ char *sync_object_phrase(struct sync_families *families, const struct tracerun_o
 /* Ends a sentence with the place that has this share of the waiting: ", mostly in lookup (cache.c:20)." */
 void sync_place_append(struct report *report, GString *text, const struct sync_family *family, uint32_t stack,
 		       double share);
-/* "thread 12 (worker)", with its rank or pid if the trace has several processes. */
+/* "rank 3", "process 10" or "the main thread"; for any other, "thread 12 (worker) of rank 3". */
 char *sync_thread_phrase(const struct report *report, const struct tracerun_thread *thread);
 
 /* Where counting begins: at the scope's start, or that of a flight recorder's window. */

@@ -1,4 +1,5 @@
 #include "core/analysis/table.h"
+#include "format/numbers.h"
 
 unsigned layout_width(const struct layout *layout)
 {
@@ -120,7 +121,7 @@ static int row_order(const void *a, const void *b)
 {
 	uint64_t left = row_cost(*(struct row *const *)a), right = row_cost(*(struct row *const *)b);
 
-	return (left < right) - (left > right);
+	return ORDER(right, left);
 }
 
 void table_sort(struct table *table)

@@ -1,6 +1,8 @@
 /* What analyses fill. Every renderer, --diff and --fail-if work on any table, from its layout alone. */
 #pragma once
 
+#include "format/numbers.h"
+
 #include <glib.h>
 #include <stdint.h>
 #include <tracerun/read.h>
@@ -133,18 +135,6 @@ int layout_find(const struct layout *layout, const char *key);
 static inline bool unit_is_amount(enum unit unit)
 {
 	return unit <= UNIT_NS;
-}
-
-/* For a key made of several numbers. */
-static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 29;
-}
-
-static inline uint64_t magnitude(int64_t amount)
-{
-	return amount < 0 ? -(uint64_t)amount : (uint64_t)amount;
 }
 
 /* What ranks it. A change ranks by its size, whichever way it went. */

@@ -3,6 +3,7 @@
 #include "core/collect/records.h"
 #include "core/record/clock.h"
 #include "format/files.h"
+#include "format/numbers.h"
 #include "format/part.h"
 
 #include <fcntl.h>
@@ -18,7 +19,7 @@ enum { SWEEP_MIN_US = 10000, SWEEP_MAX_US = 200000, SAMPLES_KEPT_US = 2000000 };
 
 #define MUTEX_SECTION(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(mutex)
 
-int collector_open(struct collector *collector, const struct place *place, struct size_limits limits,
+int collector_open(struct collector *collector, const struct part_place *place, struct size_limits limits,
 		   struct tracerun_error *error)
 {
 	g_autofree char *path = g_build_filename(place->trace, place->name, FILE_SPOOL, NULL);
@@ -44,6 +45,7 @@ int collector_open(struct collector *collector, const struct place *place, struc
 		.max_size = limits.max_size,
 		.cut_streams = g_hash_table_new(NULL, NULL),
 		.holders = g_array_new(false, true, sizeof(struct block_holder)),
+		.unwritten = g_byte_array_new(),
 		.context = ZSTD_createCCtx(),
 		.block = block_buffer_new(),
 		.chunk = g_new(struct chunk, 1),
@@ -61,6 +63,7 @@ void collector_close(struct collector *collector)
 	g_mutex_clear(&collector->lock);
 	g_free(collector->chunk);
 	g_free(collector->block);
+	g_byte_array_unref(collector->unwritten);
 	ZSTD_freeCCtx(collector->context);
 	g_array_unref(collector->holders);
 	g_hash_table_unref(collector->cut_streams);
@@ -105,6 +108,12 @@ static bool block_fetch(struct collector *collector, uint32_t index)
 		 block_read(collector, index, block->times, info->extent.times_size)));
 }
 
+static void write_fail(struct collector *collector, int error)
+{
+	collector->write_error = error;
+	spool_stop(&collector->spool->control, LOSS_DISK_FULL);
+}
+
 /* False if the block has to stay in the spool. */
 static bool block_pack(struct collector *collector, uint32_t index)
 {
@@ -126,10 +135,8 @@ static bool block_pack(struct collector *collector, uint32_t index)
 	int result = collector->ring ? ring_add(collector->ring, block, collector->chunk)
 				     : shelf_add(&collector->shelf, collector->chunk);
 
-	if (result < 0) {
-		collector->write_error = result;
-		spool_stop(&collector->spool->control, LOSS_DISK_FULL);
-	}
+	if (result < 0)
+		write_fail(collector, result);
 	return result == 0;
 }
 
@@ -169,7 +176,18 @@ static int waiting_order(const void *a, const void *b)
 	uint32_t left = ((const struct waiting_block *)a)->sequence,
 		 right = ((const struct waiting_block *)b)->sequence;
 
-	return (left > right) - (left < right);
+	return ORDER(left, right);
+}
+
+static void unwritten_store(struct collector *collector)
+{
+	GByteArray *bytes = collector->unwritten;
+	int result = bytes->len ? shelf_append(&collector->shelf, FILE_DEFINITIONS, bytes->data, bytes->len) : 0;
+
+	if (result < 0)
+		write_fail(collector, result);
+	else
+		g_byte_array_set_size(bytes, 0);
 }
 
 void collector_drain(struct collector *collector, enum drain extent)
@@ -195,6 +213,10 @@ void collector_drain(struct collector *collector, enum drain extent)
 	for (guint i = 0; i < waiting->len; i++)
 		block_collect(collector, g_array_index(waiting, struct waiting_block, i).index,
 			      g_array_index(waiting, struct waiting_block, i).is_open);
+
+	MUTEX_SECTION(&collector->lock);
+
+	unwritten_store(collector);
 }
 
 /* Visits a copy of each block that is in use. Only the collector frees blocks, so none changes hands meanwhile. */
@@ -313,11 +335,12 @@ struct stream_writer *collector_definitions_open(struct collector *collector)
 						       .channel = CHANNEL_DEFINITIONS});
 }
 
-int collector_definitions_close(struct collector *collector, struct stream_writer *writer)
+void collector_definitions_close(struct collector *collector, struct stream_writer *writer)
 {
 	g_autoptr(GByteArray) bytes = writer->out;
 	MUTEX_SECTION(&collector->lock);
 
 	stream_writer_close(writer);
-	return bytes->len ? shelf_append(&collector->shelf, FILE_DEFINITIONS, bytes->data, bytes->len) : 0;
+	g_byte_array_append(collector->unwritten, bytes->data, bytes->len);
+	unwritten_store(collector);
 }

@@ -11,7 +11,7 @@
 #include "format/writer.h"
 
 struct collector {
-	const struct place *place;
+	const struct part_place *place;
 	char *path; /* of the part */
 	int spool_fd;
 	struct spool_header *spool;
@@ -21,6 +21,7 @@ struct collector {
 	struct ring *ring;	 /* null unless the oldest events are to make way */
 	uint64_t max_size;	 /* 0 for none */
 	GHashTable *cut_streams; /* those that have lost a block to max_size */
+	GByteArray *unwritten;	 /* definitions of its own that wait for room on the disk */
 	int write_error;	 /* the last */
 	bool is_damaged;	 /* a block's header made no sense */
 	GArray *holders;	 /* of open blocks, by index; blank until read */
@@ -37,7 +38,7 @@ struct size_limits {
 };
 
 /* -ENOENT if the part has no spool. */
-int collector_open(struct collector *collector, const struct place *place, struct size_limits limits,
+int collector_open(struct collector *collector, const struct part_place *place, struct size_limits limits,
 		   struct tracerun_error *error);
 void collector_close(struct collector *collector);
 
@@ -55,4 +56,4 @@ void collector_trim(struct collector *collector);
 
 /* For definitions of the collector's own. Closing the writer appends them to the part's. */
 struct stream_writer *collector_definitions_open(struct collector *collector);
-int collector_definitions_close(struct collector *collector, struct stream_writer *writer);
+void collector_definitions_close(struct collector *collector, struct stream_writer *writer);

@@ -125,7 +125,7 @@ static int index_store(struct collector *collector)
 int collector_finish(struct collector *collector, bool is_alone, bool may_download, struct tracerun_trace **view,
 		     struct tracerun_error *error)
 {
-	const struct place *place = collector->place;
+	const struct part_place *place = collector->place;
 
 	if (!collector->write_error)
 		collector_drain(collector, DRAIN_SEALED);

@@ -23,11 +23,11 @@ static int directory_fail(struct tracerun_error *error, int code, const char *pa
 	return fail(error, code, "%s: %s", path, g_strerror(-code));
 }
 
-int place_enter(struct place *place, const char *trace, const char *name, struct tracerun_error *error)
+int place_enter(struct part_place *place, const char *trace, const char *name, struct tracerun_error *error)
 {
 	g_autofree char *path = g_build_filename(trace, name, NULL);
 
-	*place = (struct place){g_strdup(trace), g_strdup(name), directory_open_own(AT_FDCWD, trace), -1, false};
+	*place = (struct part_place){g_strdup(trace), g_strdup(name), directory_open_own(AT_FDCWD, trace), -1, false};
 	if (place->trace_fd < 0)
 		return directory_fail(error, place->trace_fd, trace);
 	place->part_fd = directory_open_own(place->trace_fd, name);
@@ -38,13 +38,13 @@ int place_enter(struct place *place, const char *trace, const char *name, struct
 	return 0;
 }
 
-void place_leave(struct place *place)
+void place_leave(struct part_place *place)
 {
 	descriptor_close(&place->part_fd);
 	descriptor_close(&place->trace_fd);
 	g_free(place->trace);
 	g_free(place->name);
-	*place = (struct place){.trace_fd = -1, .part_fd = -1};
+	*place = (struct part_place){.trace_fd = -1, .part_fd = -1};
 }
 
 static bool file_starts_with(int directory, const char *name, void *start, size_t size)
@@ -67,7 +67,7 @@ void spool_remove(int part_fd)
 }
 
 /* Removes only files of the names that tracerun writes. */
-static int part_remove(const struct place *place)
+static int part_remove(const struct part_place *place)
 {
 	g_autofree char *path = g_build_filename(place->trace, place->name, NULL);
 	g_autoptr(GPtrArray) names = directory_list(path);
@@ -82,7 +82,7 @@ static int part_remove(const struct place *place)
 	return unlinkat(place->trace_fd, place->name, AT_REMOVEDIR) < 0 ? -errno : 0;
 }
 
-void place_abandon(const struct place *place)
+void place_abandon(const struct part_place *place)
 {
 	part_remove(place);
 	if (place->made_trace)
@@ -91,7 +91,7 @@ void place_abandon(const struct place *place)
 
 static int earlier_part_clear(const char *trace, const char *name, bool force, struct tracerun_error *error)
 {
-	struct place earlier;
+	struct part_place earlier;
 
 	if (!force)
 		return fail(error, -EEXIST,
@@ -145,7 +145,7 @@ static int earlier_run_clear(const char *trace, const char *own, const struct jo
 								      : 0;
 }
 
-static int part_make(struct place *place, const char *trace, const char *name, const struct part_request *request,
+static int part_make(struct part_place *place, const char *trace, const char *name, const struct part_request *request,
 		     struct tracerun_error *error)
 {
 	int result = place_enter(place, trace, name, error);
@@ -178,14 +178,14 @@ int trace_directory_claim(const char *trace, const struct job *job, const char *
 	return result ?: directory;
 }
 
-int place_claim(struct place *place, const char *trace, const struct job *job, bool force,
+int place_claim(struct part_place *place, const char *trace, const struct job *job, bool force,
 		const struct part_request *request, struct tracerun_error *error)
 {
 	g_autofree char *name =
 		job->rank < 0 ? g_strdup(MAIN_PART) : g_strdup_printf(RANK_PREFIX "%d" PART_SUFFIX, job->rank);
 	bool is_new = access(trace, F_OK) < 0;
 
-	*place = (struct place){.trace_fd = -1, .part_fd = -1};
+	*place = (struct part_place){.trace_fd = -1, .part_fd = -1};
 
 	SCOPED_FD directory = trace_directory_claim(trace, job, name, force, error);
 	int result = MIN(directory, 0);

@@ -2,6 +2,7 @@
 
 #include "core/collect/records.h"
 #include "format/files.h"
+#include "format/numbers.h"
 #include "format/part.h"
 
 #include <fcntl.h>
@@ -27,7 +28,7 @@ struct pass {
 
 static guint subject_hash(const void *subject)
 {
-	return (uintptr_t)subject * 0x9e3779b97f4a7c15ULL >> 32;
+	return (uintptr_t)subject * GOLDEN_64 >> 32;
 }
 
 struct pruner *pruner_new(void)

@@ -4,6 +4,7 @@
 #include "core/collect/records.h"
 #include "format/files.h"
 #include "format/part.h"
+#include "format/read/trace.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -150,16 +151,14 @@ int snapshot_take(const char *trace, const char *copy, bool force, struct tracer
 		return fail(error, -EINVAL, "%s: is the trace itself; give --output another directory", copy);
 
 	SCOPED_FD directory = trace_directory_claim(copy, &(struct job){.rank = -1}, "", force, error);
-	g_autoptr(GPtrArray) names = directory < 0 ? NULL : directory_list(trace);
+	g_autoptr(GPtrArray) names = directory < 0 ? NULL : part_names_list(trace, true);
 
 	for (guint i = 0; names && i < names->len && result == 0; i++) {
 		const char *name = names->pdata[i];
 		g_autofree char *part = g_build_filename(trace, name, NULL);
-
-		if (!g_str_has_suffix(name, PART_SUFFIX))
-			continue;
-
-		SCOPED_FD to_part = mkdirat(directory, name, 0700) < 0 ? -errno : directory_open_own(directory, name);
+		/* A merged trace has its parts one directory down, where two can have one name. */
+		g_autofree char *flat = g_strdelimit(g_strdup(name), "/", '-');
+		SCOPED_FD to_part = mkdirat(directory, flat, 0700) < 0 ? -errno : directory_open_own(directory, flat);
 
 		if ((result = to_part < 0 ? to_part : part_copy(part, to_part)) < 0)
 			fail(error, result, "%s: cannot be copied to %s: %s", part, copy, g_strerror(-result));

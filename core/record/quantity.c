@@ -66,7 +66,9 @@ bool span_parse(const char *text, uint64_t *ns)
 	static const struct {
 		const char *names;
 		double ns;
-	} units[] = {{"ms msec ", 1e6},
+	} units[] = {{"ns nsec ", 1},
+		     {"us usec µs μs ", 1e3},
+		     {"ms msec ", 1e6},
 		     {" s sec secs second seconds ", 1e9},
 		     {"m min mins minute minutes ", 60e9},
 		     {"h hr hour hours ", 3600e9},

@@ -4,11 +4,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SIZE_EXAMPLES "such as 500K, 16M or 1.5G"
+#define SIZE_EXAMPLES "such as 512K, 16M or 1.5G"
 
 /* Units are powers of 1024, with or without "B" or "iB". */
 bool size_parse(const char *text, uint64_t *bytes);
-/* Seconds, unless a unit from "ms" to "days" follows. */
+/* Seconds, unless a unit from "ns" to "days" follows. */
 bool span_parse(const char *text, uint64_t *ns);
 /* Decimal, 0x or 0b; "all" or "none". */
 bool bits_parse(const char *text, uint64_t *bits);

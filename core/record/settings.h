@@ -11,6 +11,8 @@
 #define VARIABLE_SPOOL "TRACERUN_SPOOL"
 
 #define PRELOAD_NAME "libtracerun-preload.so"
+#define VARIABLE_ITT_COLLECTOR "INTEL_LIBITTNOTIFY64"
+#define ITT_COLLECTOR_NAME "libtracerun-itt.so"
 #define TRACE_SUFFIX ".trace"
 
 struct settings {

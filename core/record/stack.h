@@ -3,6 +3,7 @@
 
 #include "core/record/modules.h"
 #include "core/record/tree.h"
+#include "format/numbers.h"
 #include ARCH_STACK_HEADER
 
 /* Use these in the wrapper itself, or in a function that is always inlined into it. */
@@ -21,7 +22,7 @@ uint32_t stack_of_function(const void *function);
 
 ALWAYS_INLINE uintptr_t *seen_object(struct recorder *recorder, const void *object)
 {
-	return &recorder->seen_objects[(uint32_t)(uintptr_t)object * 0x9e3779b1U >> 24];
+	return &recorder->seen_objects[(uint32_t)(uintptr_t)object * GOLDEN_32 >> 24];
 }
 
 /* The start of every stack_capture. Returns null if there is no stack to walk. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "format/numbers.h"
 #include "format/varint.h"
 
 #include <stdatomic.h>
@@ -28,7 +29,7 @@ struct table {
 
 ALWAYS_INLINE size_t table_home(unsigned shift, uint64_t key)
 {
-	return key * 0x9e3779b97f4a7c15ULL >> shift;
+	return key * GOLDEN_64 >> shift;
 }
 
 ALWAYS_INLINE void table_prefetch(struct table *table, uint64_t key)

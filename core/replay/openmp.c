@@ -1,3 +1,5 @@
+#include "format/numbers.h"
+
 #include <glib.h>
 #include <tracerun/openmp.h>
 
@@ -33,7 +35,7 @@ struct openmp {
 
 static void *key_of(const struct tracerun_event *event)
 {
-	return GSIZE_TO_POINTER(event->as.values[0] + event->thread->process->index * 0x9e3779b97f4a7c15);
+	return GSIZE_TO_POINTER(event->as.values[0] + event->thread->process->index * GOLDEN_64);
 }
 
 static struct tracerun_moment moment_of(const struct tracerun_event *event, uint64_t stack)

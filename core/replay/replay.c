@@ -1,5 +1,6 @@
 /* Subscriptions, and the loop that serves them. */
 #include "format/error.h"
+#include "format/numbers.h"
 
 #include <glib.h>
 #include <string.h>
@@ -154,7 +155,7 @@ static int timer_order(const void *left, const void *right, void *data)
 	(void)data;
 	if (a->time_ns != b->time_ns)
 		return a->time_ns < b->time_ns ? -1 : 1;
-	return (a->serial > b->serial) - (a->serial < b->serial);
+	return ORDER(a->serial, b->serial);
 }
 
 void tracerun_at(struct tracerun_replay *replay, uint64_t time_ns, tracerun_hook *hook, void *data)

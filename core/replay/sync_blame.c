@@ -1,6 +1,5 @@
 #include "core/replay/sync_blame.h"
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#include "format/numbers.h"
 
 enum { MERGE_SLACK = 8, LONG_QUEUE = 32 };
 

@@ -3,6 +3,7 @@
  * and a look-up tries the starts below its address.
  */
 #include "core/replay/sync_blocks.h"
+#include "format/numbers.h"
 
 #include <glib.h>
 
@@ -54,7 +55,7 @@ void heap_map_free(struct heap_map *map)
 
 static size_t home_of(const struct heap_map *map, uint64_t address)
 {
-	return address * 0x9e3779b97f4a7c15 >> (64 - map->bits);
+	return address * GOLDEN_64 >> (64 - map->bits);
 }
 
 static size_t mask_of(const struct heap_map *map)

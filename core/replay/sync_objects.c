@@ -1,5 +1,6 @@
 /* Which object an address means: a new one after an init, a destroy, or a free of the memory around it. */
 #include "core/replay/sync.h"
+#include "format/numbers.h"
 
 static void *table_find(GHashTable *table, uint64_t address)
 {
@@ -285,7 +286,7 @@ static int id_order(const void *left, const void *right)
 {
 	const struct tracerun_object *a = left, *b = right;
 
-	return (a->id > b->id) - (a->id < b->id);
+	return ORDER(a->id, b->id);
 }
 
 /* In the order they were made, so that nothing downstream depends on addresses. */

@@ -39,7 +39,7 @@ static const uint8_t groups[TRACERUN_EVENT_LIMIT] = {
 	TYPE(mpi_rma_complete) = IN(NON_BLOCKING),
 };
 
-bool tracerun_event_group_has(enum tracerun_event_group group, enum tracerun_event_type type)
+static bool group_has(enum tracerun_event_group group, enum tracerun_event_type type)
 {
 	return tracerun_event_name(type) && (unsigned)group <= TRACERUN_GROUP_NON_BLOCKING &&
 	       (groups[type] | IN(ALL)) >> group & 1;
@@ -49,7 +49,7 @@ void tracerun_on_group(struct tracerun_replay *replay, enum tracerun_event_group
 		       void *data)
 {
 	for (unsigned type = 0; type < TRACERUN_EVENT_LIMIT; type++)
-		if (tracerun_event_group_has(group, type))
+		if (group_has(group, type))
 			tracerun_on(replay, type, callback, data);
 }
 

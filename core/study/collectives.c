@@ -1,6 +1,7 @@
 /* The members of a collective operation meet at a rank that a hash picks, which spreads the work over all shares. */
 #include "core/study/side.h"
 
+#include "format/numbers.h"
 #include "format/read/match.h"
 
 enum { ABSENTEES_LIMIT = 64 };
@@ -105,7 +106,7 @@ static int member_order(const void *left, const void *right)
 		return a->position < b->position ? -1 : 1;
 	if (a->side.start_ns != b->side.start_ns)
 		return a->side.start_ns < b->side.start_ns ? -1 : 1;
-	return (a->side.starter > b->side.starter) - (a->side.starter < b->side.starter);
+	return ORDER(a->side.starter, b->side.starter);
 }
 
 static const struct member *later_of(const struct member *a, const struct member *b)

@@ -2,6 +2,7 @@
 #include "core/study/share.h"
 
 #include "core/study/crew.h"
+#include "format/numbers.h"
 
 enum {
 	ROUND_BYTES = 8 << 20, /* a share stops for an exchange when it has posted this much */
@@ -195,7 +196,7 @@ static int unit_order(const void *rank, const void *unit)
 {
 	int64_t left = *(const int64_t *)rank, right = ((const struct study_unit *)unit)->rank;
 
-	return (left > right) - (left < right);
+	return ORDER(left, right);
 }
 
 const struct study_unit *unit_of(const struct plan *plan, int64_t rank)

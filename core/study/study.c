@@ -1,8 +1,7 @@
 /* The order of the phases, and what all shares must agree on between them. */
 #include "core/study/crew.h"
 #include "core/study/share.h"
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#include "format/numbers.h"
 
 /* What one process knows after the survey. */
 struct summary {

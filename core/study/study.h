@@ -5,7 +5,10 @@
  */
 #pragma once
 
-#include "core/analysis/table.h"
+#include "format/numbers.h"
+
+#include <glib.h>
+#include <tracerun/read.h>
 
 enum trait {
 	TRAIT_WAIT = 1,
@@ -63,7 +66,7 @@ enum trait {
 	X(late_complete, TRAIT_DETAIL)                                                                                 \
 	X(omp_management, TRAIT_DETAIL)
 #define X(name, traits) PATTERN_##name,
-enum pattern { PATTERNS(X) PATTERN_COUNT };
+enum pattern { PATTERNS(X) };
 #undef X
 
 const char *pattern_name(enum pattern pattern);

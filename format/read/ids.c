@@ -1,4 +1,5 @@
 /* Each part numbers its definitions for itself. This maps those numbers to the trace-wide ones. */
+#include "format/numbers.h"
 #include "format/read/trace.h"
 
 /* An id this far past the others goes in a hash table, so that one wild number cannot cost gigabytes. */
@@ -6,7 +7,7 @@ enum { NEAR_PAGES = 64 };
 
 static guint number_hash(const void *key)
 {
-	return (uintptr_t)key * 0x9e3779b97f4a7c15ULL >> 32;
+	return (uintptr_t)key * GOLDEN_64 >> 32;
 }
 
 GHashTable *number_table_new(GDestroyNotify value_free)

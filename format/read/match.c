@@ -1,4 +1,5 @@
 #include "format/read/match.h"
+#include "format/numbers.h"
 
 #include <glib.h>
 
@@ -64,7 +65,7 @@ static guint meeting_hash(const void *key)
 {
 	const struct meeting *meeting = key;
 
-	return ((meeting->scope * 1000003 + meeting->tag) * 1000003 + meeting->ranks) * 0x9e3779b97f4a7c15 >> 32;
+	return ((meeting->scope * 1000003 + meeting->tag) * 1000003 + meeting->ranks) * GOLDEN_64 >> 32;
 }
 
 static gboolean meeting_equal(const void *a, const void *b)

@@ -1,4 +1,5 @@
 /* One tree of stacks for the whole trace. A site is a module and an offset, so load addresses play no part. */
+#include "format/numbers.h"
 #include "format/read/trace.h"
 
 static void module_free(void *data)
@@ -73,7 +74,7 @@ uint32_t site_unify(struct tracerun_trace *trace, uint32_t module_id, uint64_t o
 static uint32_t *stack_slot(const struct tracerun_trace *trace, struct stack stack)
 {
 	const struct stack *stacks = (const struct stack *)trace->stacks->data;
-	uint64_t at = ((uint64_t)stack.caller << 32 | stack.site) * 0x9e3779b97f4a7c15ULL >> (64 - trace->stack_bits);
+	uint64_t at = ((uint64_t)stack.caller << 32 | stack.site) * GOLDEN_64 >> (64 - trace->stack_bits);
 
 	for (uint32_t id; (id = trace->stack_slots[at]) && memcmp(&stacks[id], &stack, sizeof(stack)) != 0;)
 		at = (at + 1) & ((1ULL << trace->stack_bits) - 1);

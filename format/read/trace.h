@@ -5,6 +5,7 @@
 #include "format/decode.h"
 #include "format/error.h"
 #include "format/files.h"
+#include "format/numbers.h"
 #include "format/part.h"
 #include "format/spool.h"
 
@@ -291,4 +292,3 @@ ALWAYS_INLINE uint64_t timeline_ns(const struct timeline *timeline, uint64_t tic
 /* A hash table keyed by the 64-bit numbers in its pointers. */
 GHashTable *number_table_new(GDestroyNotify value_free);
 #define NUMBER_KEY(number) ((void *)(uintptr_t)(number))
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

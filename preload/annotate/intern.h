@@ -6,7 +6,7 @@
 /* Never 0. A null text is the same as an empty one. */
 uint64_t text_hash(const char *text, uint64_t seed);
 
-ALWAYS_INLINE uint64_t hash_mix(uint64_t hash, uint64_t word)
+ALWAYS_INLINE uint64_t hash_fold(uint64_t hash, uint64_t word)
 {
 	unsigned __int128 product = (unsigned __int128)(hash ^ 0x2d358dccaa6c78a5ULL) * (word ^ 0x8bb84b93962eacc9ULL);
 

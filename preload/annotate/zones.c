@@ -40,7 +40,7 @@ ALWAYS_INLINE uint64_t place_of(const struct note *note, enum naming naming)
 {
 	uint64_t name = note->is_literal ? (uintptr_t)note->name
 					 : text_hash(note->name, note->domain ? text_hash(note->domain, 0) : 0);
-	uint64_t key = place_key(note->call, hash_mix(name, (uint64_t)note->color << 1 | naming));
+	uint64_t key = place_key(note->call, hash_fold(name, (uint64_t)note->color << 1 | naming));
 
 	return table_find(&places, key) ?: place_learn(note, naming, key);
 }

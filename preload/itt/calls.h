@@ -46,7 +46,7 @@ static inline const char *string_text(string_handle string)
 /* 0 for the null id, and the object's address for one that is no more than that. */
 static inline uint64_t id_link(struct itt_id id)
 {
-	return id.extra || id.reserved ? hash_mix(hash_mix(id.address, id.extra), id.reserved) : id.address;
+	return id.extra || id.reserved ? hash_fold(hash_fold(id.address, id.extra), id.reserved) : id.address;
 }
 
 /* One element of an array of that type. */

@@ -142,7 +142,8 @@ ITT_CALL(void, bind_context_metadata_to_counter, counter_handle counter, size_t 
 
 ITT_CALL(struct itt_histogram *, histogram_create, domain_handle domain, const char *name, int x_type, int y_type)
 {
-	uint64_t key = text_hash(name, hash_mix(hash_mix(OBJECT_HISTOGRAM, (uintptr_t)domain), x_type * 256U + y_type));
+	uint64_t key =
+		text_hash(name, hash_fold(hash_fold(OBJECT_HISTOGRAM, (uintptr_t)domain), x_type * 256U + y_type));
 
 	return object_find(key)
 		       ?: object_intern(key, &(struct itt_histogram){domain, text_keep(name), NULL, x_type, y_type},

@@ -49,18 +49,18 @@ ITT_CALL(int, event_create, const char *name, int length)
 	uint32_t event = string && capturing(CAPTURE_LIFE) ? string_intern(cut) : 0;
 
 	if (event)
-		object_intern(hash_mix(OBJECT_EVENT, event), string, sizeof(*string));
+		object_intern(hash_fold(OBJECT_EVENT, event), string, sizeof(*string));
 	return event;
 }
 
 static uint64_t event_span(int event)
 {
-	return hash_mix((uintptr_t)&itt_thread, event);
+	return hash_fold((uintptr_t)&itt_thread, event);
 }
 
 ITT_CALL(int, event_start, int event)
 {
-	string_handle name = object_find(hash_mix(OBJECT_EVENT, event));
+	string_handle name = object_find(hash_fold(OBJECT_EVENT, event));
 
 	if (name && capturing(CAPTURE_ITT))
 		span_begin(&(struct note){__builtin_return_address(0), name->text, NULL, TRACERUN_PARADIGM_ITT},
@@ -80,7 +80,7 @@ static struct itt_clock *_Atomic clocks;
 ITT_CALL(struct itt_clock *, clock_domain_create, void (*read)(uint64_t[2], void *), void *data)
 {
 	static _Atomic uint64_t count;
-	struct itt_clock *clock = object_intern(hash_mix(OBJECT_CLOCK, ++count),
+	struct itt_clock *clock = object_intern(hash_fold(OBJECT_CLOCK, ++count),
 						&(struct itt_clock){.read = read, .data = data}, sizeof(*clock));
 
 	if (!clock || !read)

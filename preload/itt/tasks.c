@@ -72,7 +72,7 @@ static void task_open(struct note note, struct itt_id parent)
 		relation_add_to_current(NULL, RELATION_CHILD_OF, parent);
 
 	const struct task *kept =
-		object_intern(hash_mix(hash_mix(OBJECT_TASK, (uintptr_t)outer), task.region), &task, sizeof(task));
+		object_intern(hash_fold(hash_fold(OBJECT_TASK, (uintptr_t)outer), task.region), &task, sizeof(task));
 
 	itt_thread.task = kept ?: outer;
 	itt_thread.tasks_too_deep = !kept;

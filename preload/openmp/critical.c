@@ -1,6 +1,7 @@
 #include "preload/openmp/critical.h"
 
 #include "core/record/kernel.h"
+#include "format/numbers.h"
 #include "preload/openmp/constructs.h"
 
 #include <linux/futex.h>
@@ -18,7 +19,7 @@ struct turnstile {
 static struct turnstile *turnstile_find(uintptr_t lock, bool add)
 {
 	static struct turnstile turnstiles[TURNSTILES];
-	size_t first = (uint64_t)lock * 0x9e3779b97f4a7c15ULL >> (64 - TURNSTILE_BITS);
+	size_t first = (uint64_t)lock * GOLDEN_64 >> (64 - TURNSTILE_BITS);
 
 	for (size_t step = 0; step < TURNSTILES; step++) {
 		struct turnstile *turnstile = &turnstiles[(first + step) % TURNSTILES];

@@ -73,7 +73,7 @@ static void part_collect(const char *trace)
 {
 	struct tracerun_trace *view = NULL;
 	struct collector collector;
-	struct place place;
+	struct part_place place;
 
 	if (place_enter(&place, trace, PART, NULL) == 0 &&
 	    collector_open(&collector, &place, (struct size_limits){0}, NULL) == 0) {

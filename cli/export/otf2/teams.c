@@ -1,5 +1,6 @@
 /* OpenMP's teams and tasks. A team's first record names all its members, so the survey finds them beforehand. */
 #include "cli/export/otf2/archive.h"
+#include "format/numbers.h"
 
 /* Teams with consecutive numbers and the same members. Most programs have a single run. */
 struct run {
@@ -41,7 +42,7 @@ static int first_order(const void *left, const void *right)
 {
 	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 static gboolean team_settle(void *key, void *value, void *archive)

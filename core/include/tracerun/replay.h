@@ -31,7 +31,6 @@ enum tracerun_event_group {
 	TRACERUN_GROUP_END,
 	TRACERUN_GROUP_NON_BLOCKING, /* all that happens to an MPI request */
 };
-bool tracerun_event_group_has(enum tracerun_event_group group, enum tracerun_event_type type);
 void tracerun_on_group(struct tracerun_replay *replay, enum tracerun_event_group group, tracerun_callback *callback,
 		       void *data);
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/record/arch.h"
+#include "format/numbers.h"
 
 #include <stdbool.h>
 
@@ -40,7 +41,7 @@ ALWAYS_INLINE const struct known_frame *recall_find(struct recall *recall, const
 	uint64_t hash = at->sp ^ at->pc << 20;
 
 	for (int probe = 0; probe < RECALL_PROBES; probe++) {
-		hash *= 0x9e3779b97f4a7c15ULL;
+		hash *= GOLDEN_64;
 
 		struct known_frame *frame = *vacancy = &recall->frames[hash >> (64 - RECALL_BITS)];
 

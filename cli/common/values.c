@@ -1,4 +1,4 @@
-#include "cli/dump/values.h"
+#include "cli/common/values.h"
 
 #include "cli/common/text.h"
 
