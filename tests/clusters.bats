@@ -60,6 +60,14 @@ apart() {
 	same "$(info .complete)" true
 }
 
+@test "a snapshot of a merged trace has every rank" {
+	apart one
+	mkdir merged.trace
+	cp -r one-0 one-1 merged.trace
+	tracerun -q --snapshot merged.trace -o out.trace
+	same "$(info '[.complete, [.processes[].rank]]')" '[true,[0,1]]'
+}
+
 @test "traces of different runs are not merged silently" {
 	apart one
 	apart other

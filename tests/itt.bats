@@ -67,6 +67,13 @@ nesting() {
 	same "$(echo ./*.trace)" ./out.trace
 }
 
+@test "a client finds the collector after an exec that cleared the environment" {
+	need_header tbb/parallel_for.h
+	compile itt/tbb.cpp -ltbb -ltbbmalloc
+	record env -i ./tbb
+	same "$(events 'any(.paradigm == "itt")')" true
+}
+
 check_tasks() {
 	same "$(nesting)" '"early inner /inner /early function /function"'
 	same "$(events 'map(select(.paradigm == "itt") | [.domain, .link, .stack[0].function])' --event enter --stacks |

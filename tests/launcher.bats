@@ -65,6 +65,9 @@ load helpers
 	[[ ! -e ran ]]
 	record sh -c :
 	same "$(info '[.processes[].command]') $(<out.trace/notes.txt)" '["sh -c :"] precious'
+	run -127 record ./mistyped
+	run -126 record ./out.trace
+	same "$(info '[.processes[].command]')" '["sh -c :"]'
 	echo precious >file
 	run -125 tracerun --force -o file true
 	same "$(<file)" precious

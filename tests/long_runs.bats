@@ -140,6 +140,14 @@ gaps_are() {
 	(($(count alloc) < 5000))
 }
 
+@test "a report says that recording was paused, also when --fail-if passes" {
+	record --paused sh -c :
+	run -0 --separate-stderr tracereport --fail-if 'heap.leaked_bytes>0'
+	contains "$output" "Recording was paused for"
+	# shellcheck disable=SC2154 # run sets it
+	contains "$stderr" "no test failed, but"
+}
+
 @test "a setting that makes no sense is refused, with what it takes" {
 	for setting in --ring=16 --ring=1,5G --max-size=-1 --toggle-signal=KILL --toggle-signal=99 --delay=soon --duration=0 \
 		--sample=2T --user-mask=0x1ffffffffffffffff --user-mask=-1; do
@@ -150,6 +158,8 @@ gaps_are() {
 	TRACERUN_PAUSED=perhaps run -125 tracerun true
 	contains "$output" "TRACERUN_PAUSED takes"
 	run -125 tracerun --ring 1M --max-size 1M true
+	run -125 tracerun --snapshot out.trace --mask lock
+	contains "$output" "--mask is for recording"
 	TRACERUN_PAUSED=$' Off\r' record --ring ' 1.5 mib' --toggle-signal rtmin+1 --duration '2 Min' --user-mask 0XfF true
 	same "$(info '[.ring_bytes, .processes[0].gaps]')" "[1572864,[]]"
 }

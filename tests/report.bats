@@ -93,6 +93,7 @@ on_terminal() {
 		needs --diff|--fail-if heap.peak_bytes>5%
 		choose one of|--json --html page.html
 		cannot write|--html missing/page.html
+		shows only|--live --zones
 		no thread|--rank 3
 		before --from|--from 1h
 		--top takes|--top 0
@@ -100,6 +101,13 @@ on_terminal() {
 		cannot read|--suppressions missing
 		name one trace|out.trace out.trace
 	END
+}
+
+@test "a page that cannot be written whole leaves the earlier one" {
+	record true
+	echo earlier >page.html
+	run -2 prlimit --fsize=4096 tracereport --html page.html
+	same "$(cat page.html*)" earlier
 }
 
 @test "--live follows a running program, and ends with it" {

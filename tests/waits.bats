@@ -55,6 +55,42 @@ every_pattern() {
 	costs_add_up
 }
 
+@test "waits at one line are told apart by their variable, and one with an unknown waker is still a finding" {
+	compile waits/two_locks.c
+	record ./two_locks
+	same "$(reported '[.wait_states[] | select(.pattern == "lock_contention") | [.object, .count]] | sort')" \
+		'[["big",1],["shards",2],["small",1]]'
+	same "$(reported ".wait_states[] | select(.object == \"big\").wait_ns >= 300 * $MS")" true
+	contains "$(sentences)" "on the semaphore made in main (two_locks.c:"
+}
+
+@test "a receive that began in a pause does not hide the late senders after it" {
+	use mpich
+	COMPILER=$MPICC compile waits/steady.c
+	trace 2 --delay 1s ./steady
+	same "$(reported '.mpi.calls[] | select(.function == "MPI_Recv") | .wait_ns > .time_ns / 2')" true
+	contains "$(reported .warnings)" "Recording was paused for"
+}
+
+@test "a window of time cuts MPI's calls as it cuts their waiting, and MPI's own blocks are no leak" {
+	use mpich
+	COMPILER=$MPICC compile waits/steady.c
+	trace 2 ./steady
+	from=$(events 'map(select(.event == "mpi_recv_begin"))[9].time_ns + 1000')
+	same "$(reported '.mpi.by_rank[] | [.time_ns > 0, .time_ns <= 5000001, .wait_ns <= .time_ns]' \
+		--mpi --rank 1 --from "${from}ns" --to "$((from + 5 * MS))ns")" '[true,true,true]'
+	same "$(reported .heap.leaked_bytes --heap)" 0
+}
+
+@test "on a grid, a rank waits for its late neighbour although others have left" {
+	use openmpi
+	COMPILER=$MPICC compile waits/steady.c
+	trace 4 ./steady line
+	same "$(reported "[.wait_states[] | select(.call == \"MPI_Neighbor_allgather\" and .wait_ns > 300 * $MS).rank]")" '[1]'
+	same "$(reported '.root_causes[0].rank')" 0
+	costs_add_up
+}
+
 @test "idle workers are no finding" {
 	compile waits/relay.c
 	record ./relay pool

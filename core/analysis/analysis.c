@@ -140,6 +140,31 @@ static uint64_t window_start(const struct tracerun_trace *trace)
 	return start_ns;
 }
 
+static void pauses_tell(struct report *report)
+{
+	const struct tracerun_process *process;
+	uint64_t most_ns = 0;
+	bool is_partial = false;
+
+	for (uint32_t i = 0; (process = tracerun_process(report->trace, i)); i++) {
+		uint64_t ns = 0;
+
+		for (const struct tracerun_gap *gap = process->gaps; gap && gap < process->gaps + process->gap_count;
+		     gap++) {
+			if (gap->cause != TRACERUN_GAP_PAUSED)
+				continue;
+			ns += CLAMP(gap->end_ns, report->from_ns, report->to_ns) -
+			      CLAMP(gap->begin_ns, report->from_ns, report->to_ns);
+			is_partial |= !(gap->locks && gap->heap && gap->mpi && gap->openmp && gap->annotations);
+		}
+		most_ns = MAX(most_ns, ns);
+	}
+	if (most_ns)
+		report_caveat(report, "Recording was %spaused for %s (%s). tracedump --info says when.",
+			      is_partial ? "partly " : "", human_time(most_ns).text,
+			      human_share(report_share(report, most_ns)).text);
+}
+
 int report_make(struct report **out, struct tracerun_trace *trace, const struct report_settings *settings,
 		struct tracerun_error *error)
 {
@@ -165,6 +190,7 @@ int report_make(struct report **out, struct tracerun_trace *trace, const struct 
 			g_ptr_array_add(report->tables, table_new(*layout, trace));
 	if (strcmp(tracerun_header(trace)->capture, "all") != 0)
 		report_caveat(report, "Only this was recorded: %s.", tracerun_header(trace)->capture);
+	pauses_tell(report);
 	report_study(report);
 	/* Under mpirun, the other processes only do their share of the study. */
 	result = crew_rank() ? 0 : analyses_run(report, error);

@@ -5,7 +5,8 @@
 
 enum {
 	FINDINGS_LIMIT = 2,
-	REPEATS_MIN = 4, /* fewer waits than this are a program's phases, which the critical path explains */
+	REPEATS_MIN =
+		4, /* fewer waits than this are a program's phases, which the critical path explains by their wakers */
 	LOOP_DEPTH_MAX = 4,
 	SOON = 10, /* within a tenth of the time */
 };
@@ -227,12 +228,15 @@ static bool post_tell(struct report *report, const struct post *post)
 	uint64_t blocked_ns = row_get(row, BLOCKED), waiter_ns, waker_ns;
 	bool is_barrier = post->kind == TRACERUN_WAIT_BARRIER;
 
-	if (!post->family || report_share(report, blocked_ns) < SHARE_MIN ||
-	    (!is_barrier && row_get(post->waiter, WAITER_COUNT) < REPEATS_MIN))
+	if (!post->family || report_share(report, blocked_ns) < SHARE_MIN)
 		return false;
 
 	uint32_t waiter = sync_top_place(report, row->cells[WAITERS].table, WAITER_STACK, WAITER_BLOCKED, &waiter_ns);
 	uint32_t waker = sync_top_place(report, row->cells[WAKERS].table, WAKER_STACK, WAKER_BLOCKED, &waker_ns);
+
+	if (!is_barrier && waker && row_get(post->waiter, WAITER_COUNT) < REPEATS_MIN)
+		return false;
+
 	g_autofree char *name = sync_family_phrase(post->family);
 	g_autoptr(GString) text = g_string_new(NULL);
 

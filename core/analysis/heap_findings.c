@@ -89,6 +89,9 @@ static void ranking_tell(struct report *report, const struct row *heap, enum hea
 		report_finding(report, COST_FACT * (2 + 10 * of_peak), stack,
 			       "Memory kept growing to the end, by %s%s in %s, %s.", about, human_bytes(total).text,
 			       human_time(report->to_ns - report->from_ns).text, who);
+	else if (ranking == RANKING_ALLOCATIONS && is_frequent && tracerun_header(report->trace)->lost_events)
+		report_finding(report, churn, stack, "%s%s allocations were recorded, %s.", opening,
+			       human_count(total).text, who);
 	else if (ranking == RANKING_ALLOCATIONS && is_frequent)
 		report_finding(report, churn, stack, "%s%s allocations were made, %s a second, %s.", opening,
 			       human_count(total).text,

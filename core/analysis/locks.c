@@ -283,7 +283,7 @@ static void wait_tell(struct report *report, const struct tally *tally)
 	if (holder && caused_ns >= wait_ns / 10)
 		g_string_append_printf(text, " %s held it for %s of that time.",
 				       report_place(report, holder) == report_place(report, waiter)
-					       ? "Other threads at that place"
+					       ? "Earlier calls from that place"
 					       : report_place(report, holder),
 				       human_share((double)caused_ns / (double)wait_ns).text);
 	if (handoff_ns > wait_ns / 2)

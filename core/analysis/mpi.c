@@ -56,7 +56,7 @@ enum { RANKS, ALL_TIME, UNMATCHED = BYTES + 1, IMBALANCE, CALLS, SITES, BY_RANK,
 static const struct layout summary = {
 	.key = "mpi",
 	.title = "MPI",
-	.if_empty = "The program did not use MPI.",
+	.if_empty = "No MPI call was recorded.",
 	.shape = SHAPE_RECORD,
 	.columns = COLUMNS([RANKS] = {"ranks", UNIT_COUNT, "ranks"}, [ALL_TIME] = {"time_ns", UNIT_NS, "time in MPI"},
 			   [MESSAGES] = {"messages", UNIT_COUNT, "messages"}, [BYTES] = {"bytes", UNIT_BYTES, "bytes"},

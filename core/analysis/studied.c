@@ -101,6 +101,9 @@ char *activity_phrase(struct report *report, const struct tally *tally)
 const char *tally_object(const struct report *report, const struct tally *tally)
 {
 	const struct tracerun_thread *thread = tally_thread(report, tally);
+	const char *name =
+		tally->object ? tracerun_variable(report->trace, thread->process, tally->object, thread->end_ns) : NULL;
+	g_autofree char *symbol = name && tally->has_several_objects ? g_strndup(name, symbol_length(name)) : NULL;
 
-	return tally->object ? tracerun_variable(report->trace, thread->process, tally->object, thread->end_ns) : NULL;
+	return symbol ? g_intern_string(symbol) : name;
 }

@@ -7,7 +7,7 @@ enum built_in { LOADER, LIBC, LIBSTDCXX, GLIB, OPENMP, MPI, BUILT_IN_COUNT };
 static const char *const descriptions[] = {
 	[LOADER] = "the dynamic loader's tables",  [LIBC] = "the C library's buffers and caches",
 	[LIBSTDCXX] = "the C++ library's reserve", [GLIB] = "GLib's quarks and types",
-	[OPENMP] = "the OpenMP runtime's threads", [MPI] = "allocated inside MPI calls",
+	[OPENMP] = "the OpenMP runtime's threads", [MPI] = "the MPI library's own",
 };
 
 /* What these functions allocate, their library keeps for itself. The first column is the start of its file's name. */
@@ -123,6 +123,21 @@ static int caller_rule(const struct tracerun_trace *trace, uint32_t stack, bool 
 	return site_is_in(site, "libgomp.so") || site_is_in(site, "libomp.so") ? OPENMP : NO_RULE;
 }
 
+/* MPI's transports also set themselves up when they are loaded. */
+static bool is_mpi_constructor(const struct tracerun_trace *trace, uint32_t stack)
+{
+	static const char *const libraries[] = {"libmpi",    "libopen-pal", "libucs.so",  "libucm.so", "libuct.so",
+						"libucp.so", "libfabric",   "libibverbs", "libnl-",    "libpsm"};
+	const struct tracerun_site *site = tracerun_site(trace, tracerun_stack_site(trace, stack));
+
+	if (!site_is_in(tracerun_site(trace, tracerun_stack_site(trace, tracerun_stack_caller(trace, stack))), "ld-"))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
+		if (site_is_in(site, libraries[i]))
+			return true;
+	return false;
+}
+
 static int stack_rule(struct suppressor *suppressor, uint32_t stack, bool in_mpi)
 {
 	int rule = suppressor->has_built_ins ? caller_rule(suppressor->trace, stack, in_mpi) : NO_RULE;
@@ -140,6 +155,8 @@ static int stack_rule(struct suppressor *suppressor, uint32_t stack, bool in_mpi
 		}
 		if (known)
 			rule = MIN(rule, (int)(GPOINTER_TO_UINT(known) - 1));
+		if (suppressor->has_built_ins && is_mpi_constructor(suppressor->trace, stack))
+			rule = MIN(rule, (int)suppressor->globs->len + MPI);
 	}
 	return rule;
 }

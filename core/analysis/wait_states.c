@@ -19,7 +19,7 @@ enum { PATTERN, RANK, PID, TID, WAIT, COUNT, CALL, OBJECT, STACK };
 		[TID] = {"tid", UNIT_ID, "thread"}, [WAIT] = {"wait_ns", UNIT_NS, heading},                            \
 		[COUNT] = {"count", UNIT_COUNT, "times"},                                                              \
 		[CALL] = {"call", UNIT_TEXT, "call", COLUMN_KEY | COLUMN_OPTIONAL},                                    \
-		[OBJECT] = {"object", UNIT_TEXT, "for", COLUMN_OPTIONAL},                                              \
+		[OBJECT] = {"object", UNIT_TEXT, "for", COLUMN_KEY | COLUMN_OPTIONAL},                                 \
 		[STACK] = {"stack", UNIT_STACK, "in", COLUMN_KEY})
 
 static const struct layout states = {
@@ -37,7 +37,8 @@ static void state_add(struct report *report, const struct layout *layout, const 
 	const struct tracerun_thread *thread = tally_thread(report, tally);
 	uint64_t key =
 		hash_mix(hash_mix(hash_mix(1, tally->thread << 8 | tally->pattern), tally->region), tally->stack);
-	struct row *row = table_row(report_table(report, layout->key), key);
+	const char *object = tally_object(report, tally);
+	struct row *row = table_row(report_table(report, layout->key), hash_mix(key, g_str_hash(object ?: "")));
 
 	row_set_text(row, PATTERN, pattern_name(tally->pattern));
 	row_set(row, RANK, thread->process->rank);
@@ -46,7 +47,7 @@ static void state_add(struct report *report, const struct layout *layout, const 
 	row_add(row, WAIT, ns);
 	row_add(row, COUNT, tally->count);
 	row_set_text(row, CALL, region_name(report, tally->region));
-	row_set_text(row, OBJECT, tally_object(report, tally));
+	row_set_text(row, OBJECT, object);
 	row_set(row, STACK, tally->stack);
 }
 

@@ -185,6 +185,45 @@ static void scan_link(const struct meeting *meeting)
 	}
 }
 
+static bool is_on_grid(const struct meeting *meeting)
+{
+	return meeting->communicator && meeting->communicator->dimension_count &&
+	       meeting->members->operation >= TRACERUN_MPI_NEIGHBOR_ALLGATHER &&
+	       meeting->members->operation <= TRACERUN_MPI_NEIGHBOR_ALLTOALLW;
+}
+
+/* Each member depends on those next to it in each dimension, unless it left without them. */
+static void neighbours_link(const struct meeting *meeting)
+{
+	const struct tracerun_communicator *grid = meeting->communicator;
+	uint64_t size = grid->group->size;
+	g_autofree const struct member **by_position = g_new0(const struct member *, size);
+
+	for (const struct member *member = meeting->members; member < meeting->members + meeting->count; member++)
+		if (tracerun_group_rank(grid->group, member->rank) >= 0)
+			by_position[tracerun_group_rank(grid->group, member->rank)] = member;
+	for (uint64_t at = 0; at < size; at++) {
+		const struct member *member = by_position[at];
+		uint64_t stride = 1;
+
+		for (uint32_t i = grid->dimension_count; member && i-- && stride && stride < size;
+		     stride *= grid->dimensions[i].size) {
+			uint64_t length = MAX(grid->dimensions[i].size, 1), own = at / stride % length;
+			const uint64_t sides[] = {own + length - 1, own + length + 1};
+
+			for (size_t j = 0; j < G_N_ELEMENTS(sides); j++) {
+				uint64_t position = at + (sides[j] % length - own) * stride;
+				bool exists =
+					position < size && (grid->dimensions[i].periodic || sides[j] / length == 1);
+
+				if (exists && by_position[position] &&
+				    by_position[position]->side.start_ns <= member->side.call.end_ns)
+					member_link(meeting, member, by_position[position]);
+			}
+		}
+	}
+}
+
 static bool members_agree(const struct member *a, const struct member *b)
 {
 	return a->operation == b->operation && (a->root == b->root || a->root < 0 || b->root < 0);
@@ -269,7 +308,9 @@ static void meeting_hold(struct share *share, struct member *members, size_t cou
 		stranded_note(&meeting);
 	if (count < 2 || mismatch_note(&meeting))
 		return;
-	if (meeting.flow == FLOW_UPWARDS)
+	if (is_on_grid(&meeting))
+		neighbours_link(&meeting);
+	else if (meeting.flow == FLOW_UPWARDS)
 		scan_link(&meeting);
 	else if (meeting.flow == FLOW_FROM_ROOT || meeting.flow == FLOW_TO_ROOT)
 		root_link(&meeting);

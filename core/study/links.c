@@ -104,20 +104,38 @@ static bool link_beats(const struct link *a, const struct link *b)
 	return memcmp(left, right, sizeof(left)) < 0;
 }
 
+/* A hash of the variable that was waited for, which is the same in every rank and for all of an array; or 0. */
+static uint64_t subject_of(const struct settling *settling, const struct link *link)
+{
+	const struct tracerun_thread *thread = settling->lane->thread;
+	const char *name =
+		link->object && !pattern_is(link->pattern, TRAIT_MPI)
+			? tracerun_variable(settling->share->plan->trace, thread->process, link->object, thread->end_ns)
+			: NULL;
+	uint64_t hash = 0;
+
+	for (size_t i = name ? symbol_length(name) : 0; i--;)
+		hash = hash_mix(hash, name[i]);
+	return hash;
+}
+
 static void wait_add(struct settling *settling, const struct link *link)
 {
 	struct lane *lane = settling->lane;
-	struct wait wait = {
-		.begin_ns = MAX(link->begin_ns, settling->free_ns),
-		.end_ns = link->cause_ns,
-		.since_ns = link->met ? link->met_ns : link->end_ns, /* for now, when it went on */
-		.cause = link->cause,
-		.activity = timeline_activity(&lane->timeline, link->pattern, link->region, link->stack, !link->cause)};
+	struct wait wait = {.begin_ns = MAX(link->begin_ns, settling->free_ns),
+			    .end_ns = link->cause_ns,
+			    .since_ns = link->met ? link->met_ns : link->end_ns, /* for now, when it went on */
+			    .cause = link->cause,
+			    .activity = timeline_activity_on(&lane->timeline, link->pattern, link->region, link->stack,
+							     !link->cause, subject_of(settling, link))};
+	struct tally *tally = &lane->timeline.activities[wait.activity].tally;
 
-	if (link->pattern == PATTERN_early_wait)
+	if (link->pattern == PATTERN_early_wait) {
 		detail_add(lane, link, PATTERN_late_complete, MAX(link->object, wait.begin_ns), wait.end_ns);
-	else
-		lane->timeline.activities[wait.activity].tally.object = link->object;
+	} else {
+		tally->has_several_objects |= tally->object && tally->object != link->object;
+		tally->object = link->object;
+	}
 	tape_append(&settling->waits, &wait, sizeof(wait));
 	settling->free_ns = wait.end_ns;
 }

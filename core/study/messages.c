@@ -1,7 +1,7 @@
 /* Both halves of a message go to the receiving rank, which pairs them and finds who was late. */
 #include "core/study/side.h"
 
-enum { LATE_SENDERS_REMEMBERED = 100 };
+enum { LATE_SENDERS_REMEMBERED = 100, SENDS_IN_FLIGHT_LIMIT = 64 };
 
 struct message {
 	uint32_t scope;
@@ -12,7 +12,8 @@ struct message {
 
 struct channel {
 	struct tape sends;
-	size_t offset; /* of the next */
+	size_t offset;		  /* of the next */
+	uint64_t aligned_hole_ns; /* the last hole after which channel_align skipped sends */
 };
 
 /* A receiving thread's last waits for a sender, while no message is known to have been overtaken by theirs. */
@@ -215,6 +216,37 @@ static struct channel *channel_guess(const struct matching *matching, const stru
 	return found;
 }
 
+/*
+ * A receive that began in a hole takes a send from after it, which would shift every later pair. That shows when a
+ * receive lasts until a later send, although those before it were long done.
+ */
+static void channel_align(struct matching *matching, struct channel *channel, const struct side *receive)
+{
+	size_t offset = channel->offset, next = offset;
+	uint64_t done_ns = 0;
+	struct message send;
+
+	for (unsigned skipped = 0; skipped < SENDS_IN_FLIGHT_LIMIT && message_next(&send, &channel->sends, &next);
+	     skipped++) {
+		if (send.side.start_ns > receive->call.begin_ns) {
+			uint64_t middle_ns =
+				receive->call.begin_ns + (receive->call.end_ns - receive->call.begin_ns) / 2;
+
+			if (done_ns && done_ns < middle_ns && send.side.start_ns > middle_ns &&
+			    send.side.start_ns <= receive->call.end_ns) {
+				matching->share->unknown_messages += skipped;
+				channel->offset = offset;
+				channel->aligned_hole_ns = receive->hole_ns;
+			}
+			return;
+		}
+		if (send.side.start_ns >= receive->hole_ns)
+			done_ns = MAX(done_ns,
+				      send.side.flags & SIDE_BLOCKS ? send.side.call.end_ns : send.side.start_ns);
+		offset = next;
+	}
+}
+
 /* Around holes, the k-th send need not be the k-th receive's. Times must decide. */
 static bool send_find(struct matching *matching, const struct message *receive, struct message *send)
 {
@@ -222,6 +254,9 @@ static bool send_find(struct matching *matching, const struct message *receive, 
 	struct channel *channel = is_wild ? channel_guess(matching, receive)
 					  : g_hash_table_lookup(matching->channels, channel_key(receive));
 
+	if (channel && receive->side.hole_ns > channel->aligned_hole_ns && receive->side.call.thread &&
+	    !(receive->side.flags & SIDE_OPEN))
+		channel_align(matching, channel, &receive->side);
 	for (size_t next = channel ? channel->offset : 0; channel && message_next(send, &channel->sends, &next);
 	     channel->offset = next) {
 		if (send->side.start_ns < receive->side.hole_ns) {

@@ -115,14 +115,9 @@ static void frame_push(struct steps *steps, struct walker *walker, struct frame 
 	walker->lane->call = frame.is_call ? frame.region : 0;
 }
 
-static void calls_count(struct steps *steps, struct walker *walker, const struct frame *call, uint64_t count,
-			uint64_t ns)
+static void calls_count(struct walker *walker, const struct frame *call, uint64_t count, uint64_t ns)
 {
 	struct timeline *timeline = &walker->lane->timeline;
-
-	if (call->begin_ns < steps->study->begin_ns || call->begin_ns > steps->study->end_ns)
-		return;
-
 	const struct tally *latest = timeline->count ? &timeline->activities[timeline->latest].tally : NULL;
 	uint32_t index = latest && latest->pattern == PATTERN_call && latest->region == call->region &&
 					 latest->stack == call->stack
@@ -165,7 +160,9 @@ static void frame_pop(struct steps *steps, struct walker *walker, uint64_t time_
 	walker->lane->call = frame[-1].is_call ? frame[-1].region : 0;
 	if (!frame->mpi)
 		return;
-	calls_count(steps, walker, frame, 1, MIN(time_ns, steps->study->end_ns) - frame->begin_ns);
+	if (time_ns >= steps->study->begin_ns && frame->begin_ns <= steps->study->end_ns)
+		calls_count(walker, frame, 1,
+			    MIN(time_ns, steps->study->end_ns) - MAX(frame->begin_ns, steps->study->begin_ns));
 	if (frame->mpi->role == TRACERUN_ROLE_INIT || frame->mpi->role == TRACERUN_ROLE_FINALIZE)
 		world_meet(steps, walker, frame, time_ns, is_open);
 }
@@ -247,11 +244,13 @@ static void on_landmark(struct tracerun_replay *replay, const struct tracerun_ev
 static void on_polls(struct tracerun_replay *replay, const struct tracerun_event *event, void *data)
 {
 	const struct tracerun_ev_mpi_polls *polls = &event->as.mpi_polls;
+	const struct study *study = ((struct steps *)data)->study;
 
-	if (tracerun_region(tracerun_replay_trace(replay), polls->region))
-		calls_count(data, walker_of(data, event->thread),
-			    &(struct frame){.region = polls->region, .stack = polls->stack, .begin_ns = event->time_ns},
-			    polls->calls, polls->inside_ns);
+	if (tracerun_region(tracerun_replay_trace(replay), polls->region) && event->time_ns >= study->begin_ns &&
+	    event->time_ns <= study->end_ns)
+		calls_count(walker_of(data, event->thread),
+			    &(struct frame){.region = polls->region, .stack = polls->stack}, polls->calls,
+			    polls->inside_ns);
 }
 
 static void on_lost(struct tracerun_replay *replay, const struct tracerun_event *event, void *data)

@@ -82,6 +82,12 @@ static inline bool pattern_is(enum pattern pattern, enum trait trait)
 /* Results are made of 64-bit words, and sorted by them in order. */
 
 /* One thread's time in one activity. An activity is the four fields from `pattern` on, and `id` is their hash. */
+/* Of "buckets+0x40", the length of "buckets". */
+static inline size_t symbol_length(const char *variable)
+{
+	return strcspn(variable, "+[");
+}
+
 struct tally {
 	uint64_t thread, id;
 	uint64_t pattern;
@@ -93,6 +99,7 @@ struct tally {
 	uint64_t call_ns; /* of MPI calls, with their waiting */
 	uint64_t wait_ns; /* the part of `ns` that is not idleness */
 	uint64_t object;  /* the address of what a wait was for */
+	uint64_t has_several_objects;
 	uint64_t path_ns;
 	uint64_t short_term_ns, long_term_ns;
 	uint64_t passed_ns; /* of a wait: the later waiting that it caused */

@@ -36,10 +36,11 @@ struct activity *timeline_find(const struct timeline *timeline, uint64_t id)
 	return number ? &timeline->activities[number - 1] : NULL;
 }
 
-uint32_t timeline_activity(struct timeline *timeline, enum pattern pattern, uint32_t region, uint32_t stack,
-			   uint32_t from_stack)
+uint32_t timeline_activity_on(struct timeline *timeline, enum pattern pattern, uint32_t region, uint32_t stack,
+			      uint32_t from_stack, uint64_t subject)
 {
-	uint64_t id = hash_mix(hash_mix(1, (uint64_t)region << 32 | pattern), (uint64_t)from_stack << 32 | stack);
+	uint64_t id =
+		hash_mix(hash_mix(1 + subject, (uint64_t)region << 32 | pattern), (uint64_t)from_stack << 32 | stack);
 	uint32_t index = timeline->count ? timeline->activities[timeline->latest].successor : 0;
 
 	if (!timeline->count || timeline->activities[index].tally.id != id) {

@@ -38,9 +38,16 @@ void timeline_clear(struct timeline *timeline);
 /* Moves the steps to the result, to be rewritten. Clear that afterwards. */
 struct timeline timeline_restart(struct timeline *timeline);
 
-/* The index of the activity, which is added if it is new. */
-uint32_t timeline_activity(struct timeline *timeline, enum pattern pattern, uint32_t region, uint32_t stack,
-			   uint32_t from_stack);
+/* The index of the activity, which is added if it is new. Waits with different subjects are kept apart. */
+uint32_t timeline_activity_on(struct timeline *timeline, enum pattern pattern, uint32_t region, uint32_t stack,
+			      uint32_t from_stack, uint64_t subject);
+
+static inline uint32_t timeline_activity(struct timeline *timeline, enum pattern pattern, uint32_t region,
+					 uint32_t stack, uint32_t from_stack)
+{
+	return timeline_activity_on(timeline, pattern, region, stack, from_stack, 0);
+}
+
 /* Null if the thread never did that. */
 struct activity *timeline_find(const struct timeline *timeline, uint64_t id);
 /* Adds a step, unless the timeline reaches that far already. */
