@@ -44,11 +44,11 @@ page_make() {
 }
 
 @test "a build without d3 says what it leaves out, and its page shows the rest" {
-	run -0 make -s -C "$ROOT" BUILD="$PWD" D3=missing "$PWD/obj/page.html"
+	run -0 make -s -C "$ROOT" BUILD="$PWD" D3=missing "$PWD/obj/page-plain.html"
 	contains "$output" "no timeline"
 	compile heap_sites.c
 	record ./heap_sites
 	tracereport --html - | grep 'id="report"' >data
-	sed -e '/@DATA@/r data' -e '/@DATA@/d' obj/page.html >page.html
+	sed -e '/@DATA@/r data' -e '/@DATA@/d' obj/page-plain.html >page.html
 	browse without_plots
 }

@@ -1,5 +1,4 @@
 """page.py CHECK FILE: opens an HTML report in headless Chromium, and uses it as a reader would."""
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -150,8 +149,8 @@ def browser_open():
     for flag in ("headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync "
                  "disable-component-update window-size=1280,900").split():
         options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
+    # The sandbox cannot start as root or without user namespaces. The only page is our own file.
+    options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
 

@@ -4,7 +4,8 @@ D3 ?= /usr/share/nodejs/d3/dist/d3.min.js
 D3_LICENCE ?= /usr/share/doc/node-d3/copyright
 # Each comes after those that it imports.
 PAGE_MODULES := $(patsubst %,cli/report/page/%.js,data words dom stacks tables flames time timeline heap matrix main)
-PAGE := $(BUILD)/obj/page.html
+# A package's files keep their old dates, so only another name has the page rebuilt once d3 is installed.
+PAGE := $(BUILD)/obj/page$(if $(wildcard $(D3)),,-plain).html
 
 # The modules share one script, so their imports go. The licence's text goes along with the library.
 $(PAGE): cli/report/page/page.html cli/report/page/page.css $(PAGE_MODULES) $(wildcard $(D3)) cli/report/build.mk
