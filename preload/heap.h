@@ -71,7 +71,7 @@ ALWAYS_INLINE bool allocation_is_wanted(size_t size)
 	((block) && (is_usual || ((likely(!gate.sample_bytes) || sample_forget(block)) && capturing(CAPTURE_ALLOC))))
 
 /* For WRAP_HOT. The first counts the allocation towards the next sample, so it must be the last test. */
-#define ALLOCATION_PASSES(size) (passing(CAPTURE_ALLOC) && sample_skip(size))
+#define ALLOCATION_PASSES(size) (passing_unless_quiet(CAPTURE_ALLOC) && sample_skip(size))
 #define DEALLOCATION_PASSES(block) (passing(CAPTURE_ALLOC) && likely(!may_be_sampled(block)))
 
 /* Records `real_call`, which returns a block or null. */

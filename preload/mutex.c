@@ -60,8 +60,8 @@ ALWAYS_INLINE int mutex_try(bool is_usual, void *object)
 }
 
 WRAP_HOT(int, pthread_mutex_lock, CAPTURE_LOCK,
-	 passing(PASSING_UNCONTENDED) && (cannot_block(mutex) || passing(CAPTURE_LOCK)), (pthread_mutex_t * mutex),
-	 (mutex))
+	 passing_unless_quiet(PASSING_UNCONTENDED) && (cannot_block(mutex) || passing(CAPTURE_LOCK)),
+	 (pthread_mutex_t * mutex), (mutex))
 {
 	if (!is_usual && unlikely(this_thread.muted & MUTED_UNWINDING))
 		unwind_notice_lock(mutex);

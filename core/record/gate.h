@@ -70,10 +70,16 @@ ALWAYS_INLINE bool usually(uint32_t wanted)
 /* WRAP_HOT compiles a body once more with this hidden by a true one, which folds away what usually() has tested. */
 static const bool is_usual = false;
 
-/* The first test of WRAP_HOT. It is false until the real functions are known, and in a quiet section. */
+/* The first test of WRAP_HOT. It is false until the real functions are known. */
 ALWAYS_INLINE bool passing(uint32_t bit)
 {
-	return gate.passing & bit && likely(!(this_thread.muted & PASSING_UNCONTENDED));
+	return gate.passing & bit;
+}
+
+/* The same for the calls that libunwind makes, which need us: it is also false in a quiet section. */
+ALWAYS_INLINE bool passing_unless_quiet(uint32_t bit)
+{
+	return passing(bit) && likely(!(this_thread.muted & PASSING_UNCONTENDED));
 }
 
 /* In a quiet section no signal arrives, no call is recorded, and errno is put back at the end. */

@@ -22,7 +22,8 @@ static uint64_t now(void)
 	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
 }
 
-static void work(long steps)
+/* Inlined copies differ in alignment, and so in speed. */
+static __attribute__((noinline)) void work(long steps)
 {
 	for (uint64_t value = 1; steps--; value *= 3)
 		__asm__ volatile("" : "+r"(value));
