@@ -197,7 +197,7 @@ static void neighbours_link(const struct meeting *meeting)
 {
 	const struct tracerun_communicator *grid = meeting->communicator;
 	uint64_t size = grid->group->size;
-	g_autofree const struct member **by_position = g_new0(const struct member *, size);
+	const struct member **by_position = g_new0(const struct member *, size);
 
 	for (const struct member *member = meeting->members; member < meeting->members + meeting->count; member++)
 		if (tracerun_group_rank(grid->group, member->rank) >= 0)
@@ -222,6 +222,7 @@ static void neighbours_link(const struct meeting *meeting)
 			}
 		}
 	}
+	g_free(by_position);
 }
 
 static bool members_agree(const struct member *a, const struct member *b)
