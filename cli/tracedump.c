@@ -76,8 +76,7 @@ static int request_serve(struct request *request, struct tracerun_trace *trace)
 		printf("%s event%s, no damage\n", human_count(header->events).text, PLURAL(header->events, "s"));
 	if (request->check || request->info)
 		return request->check && header->damaged ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
-	if (!filter_check(&request->filter, trace))
-		return EXIT_TROUBLE;
+	filter_check(&request->filter, trace); /* no events is an answer too */
 	options.reverse = request->reverse;
 	if ((request->buffer_size && tracerun_set_buffer_size(trace, request->buffer_size, &error) < 0) ||
 	    events_print(trace, &options, request->style, &error) < 0) {

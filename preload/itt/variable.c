@@ -12,7 +12,7 @@ static char *collector_path(void)
 	size_t directory = strrchr(preload_path, '/') + 1 - preload_path;
 
 	/* Threads that come here together write the same bytes. */
-	strcpy(mempcpy(path, preload_path, directory), ITT_COLLECTOR_NAME);
+	memcpy(mempcpy(path, preload_path, directory), ITT_COLLECTOR_NAME, sizeof(ITT_COLLECTOR_NAME));
 	return path;
 }
 
