@@ -47,26 +47,42 @@ ALWAYS_INLINE bool cannot_block(const pthread_mutex_t *mutex)
 }
 
 /* Robust and priority mutexes are only looked at: glibc's trylock leaves an unrecoverable one locked. */
+ALWAYS_INLINE bool may_be_tried(const pthread_mutex_t *mutex)
+{
+	return !(mutex->__data.__kind & (KIND_ROBUST | KIND_INHERIT | KIND_PROTECT));
+}
+
 ALWAYS_INLINE int mutex_try(bool is_usual, void *object)
 {
 	pthread_mutex_t *mutex = object;
 	int kind = mutex->__data.__kind;
 
-	if (likely(!(kind & (KIND_ROBUST | KIND_INHERIT | KIND_PROTECT))))
+	if (likely(may_be_tried(mutex)))
 		return REAL(pthread_mutex_trylock)(mutex);
 	if (!holder_word(mutex) || ((kind & KIND_TYPE) == PTHREAD_MUTEX_RECURSIVE && !mutex_is_anothers(mutex)))
 		return NOT_TRIED;
 	return EBUSY;
 }
 
-WRAP_HOT(int, pthread_mutex_lock, CAPTURE_LOCK,
-	 passing_unless_quiet(PASSING_UNCONTENDED) && (cannot_block(mutex) || passing(CAPTURE_LOCK)),
-	 (pthread_mutex_t * mutex), (mutex))
+ALWAYS_INLINE int lock_unless_taken(pthread_mutex_t *mutex);
+
+WRAP_HOT_VIA(lock_unless_taken, int, pthread_mutex_lock, "pthread_mutex_lock", CAPTURE_LOCK,
+	     passing_unless_quiet(PASSING_UNCONTENDED), (pthread_mutex_t * mutex), (mutex))
 {
 	if (!is_usual && unlikely(this_thread.muted & MUTED_UNWINDING))
 		unwind_notice_lock(mutex);
 	return LOCK_ACQUIRE(mutex, MUTEX, false, NULL, cannot_block(mutex) ? NOT_TRIED : mutex_try(is_usual, mutex),
 			    REAL(pthread_mutex_lock)(mutex), posix_error);
+}
+
+/* With --contended, a mutex that is free costs only the try. */
+ALWAYS_INLINE int lock_unless_taken(pthread_mutex_t *mutex)
+{
+	if (likely(cannot_block(mutex) || passing(CAPTURE_LOCK)))
+		return REAL_RESOLVED(pthread_mutex_lock)(mutex);
+	if (likely(may_be_tried(mutex) && REAL_RESOLVED(pthread_mutex_trylock)(mutex) == 0))
+		return 0;
+	return pthread_mutex_lock_in_full(mutex);
 }
 
 WRAP(int, pthread_mutex_timedlock, pthread_mutex_t *mutex, const struct timespec *deadline)

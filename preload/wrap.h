@@ -24,6 +24,9 @@ struct real_function {
 #define REAL(id)                                                                                                       \
 	((__typeof__(&(id)))(is_usual || likely(real_##id.address) ? real_##id.address : real_resolve(&real_##id)))
 
+/* For where passing() holds. */
+#define REAL_RESOLVED(id) ((__typeof__(&(id)))real_##id.address)
+
 #define WRAP(type, name, ...)                                                                                          \
 	REAL_DECLARE(name, #name, NULL);                                                                               \
 	EXPORT type name(__VA_ARGS__)
@@ -37,10 +40,10 @@ struct real_function {
 /*
  * For a function that programs call all the time. Where `passes` holds, which must imply passing(), the call costs
  * a test and a jump: it saves no register. The body follows, as with WRAP, and must cope with every case. It is
- * compiled a second time for when usually(wanted) holds.
+ * compiled a second time for when usually(wanted) holds. WRAP_HOT_VIA jumps to `shortcut`, not the real function.
  */
 #define UNPARENTHESISED(...) __VA_ARGS__
-#define WRAP_HOT_AS(type, id, symbol, wanted, passes, parameters, arguments)                                           \
+#define WRAP_HOT_VIA(shortcut, type, id, symbol, wanted, passes, parameters, arguments)                                \
 	ALWAYS_INLINE type id##_body(bool is_usual, UNPARENTHESISED parameters);                                       \
 	static __attribute__((noinline)) type id##_in_full parameters                                                  \
 	{                                                                                                              \
@@ -53,10 +56,11 @@ struct real_function {
 	WRAP_AS(type, id, symbol, UNPARENTHESISED parameters)                                                          \
 	{                                                                                                              \
 		if (passes)                                                                                            \
-			return ((__typeof__(&(id)))real_##id.address)arguments;                                        \
+			return shortcut arguments;                                                                     \
 		return likely(usually(wanted)) ? id##_usually arguments : id##_in_full arguments;                      \
 	}                                                                                                              \
 	ALWAYS_INLINE type id##_body(bool is_usual, UNPARENTHESISED parameters)
+#define WRAP_HOT_AS(type, id, ...) WRAP_HOT_VIA(REAL_RESOLVED(id), type, id, __VA_ARGS__)
 #define WRAP_HOT(type, name, ...) WRAP_HOT_AS(type, name, #name, __VA_ARGS__)
 
 /* Defines versioned_ID as one version of a symbol. `at` is "@@" for the default version, else "@". */
