@@ -127,6 +127,18 @@ hazards() {
 	[[ $(uname -m) != x86_64 ]] || hazard old_condvar_symbols
 }
 
+@test "those locks behave the same where only waits are recorded" {
+	for name in robust_mutex_owner_dies errorcheck_and_recursive_locks timed_lock_timeouts trying_first_is_visible \
+		process_shared_locks; do
+		source=$(echo "$PROGRAMS/hazards/$name".c*)
+		hazard_build
+		for mode in --contended --production; do
+			same "$(outcome tracerun -q --force "$mode" -o out.trace "./$name")" "$(outcome "./$name")"
+			same "$(info .complete)" true
+		done
+	done
+}
+
 @test "the loader's and the C++ unwinder's locks" {
 	hazards dl_iterate_phdr_lock_order fork_during_dl_iterate_phdr registered_frames
 }
