@@ -2,6 +2,7 @@
 #include "core/study/share.h"
 
 #include "core/study/crew.h"
+#include "format/bisect.h"
 #include "format/numbers.h"
 
 enum {
@@ -223,13 +224,5 @@ size_t waits_before(const struct lane *lane, uint64_t time_ns, size_t guess)
 		low = high + 1;
 		high = MIN(high + stride, lane->wait_count);
 	}
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (lane->waits[middle].end_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, low, high, lane->waits[i].end_ns < time_ns);
 }

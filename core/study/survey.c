@@ -1,19 +1,13 @@
 #include "core/study/survey.h"
 
+#include "format/bisect.h"
+
 uint64_t survey_hole_before(const struct survey *survey, uint64_t time_ns)
 {
 	const uint64_t *ends = (const uint64_t *)survey->holes->data;
-	size_t low = 0, high = survey->holes->len;
+	size_t ended = BISECT(i, 0, survey->holes->len, ends[i] <= time_ns);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (ends[middle] <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? ends[low - 1] : 0;
+	return ended ? ends[ended - 1] : 0;
 }
 
 static void traffic_count(struct survey *survey, const struct half *send)

@@ -1,6 +1,8 @@
 /* What only the target of one-sided calls can tell: early fences, contention for its lock, and lack of progress. */
 #include "core/study/side.h"
 
+#include "format/bisect.h"
+
 enum { RELEASES_SEARCHED = 256 };
 
 struct call {
@@ -23,17 +25,7 @@ static struct call call_take(const uint8_t *at)
 /* The latest of the sorted entries' keys that is not after this time, as a count. */
 static size_t entries_until(const struct entry *entries, size_t count, uint64_t time_ns)
 {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = (low + count) / 2;
-
-		if (entries[middle].key <= time_ns)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return BISECT(i, 0, count, entries[i].key <= time_ns);
 }
 
 static void fence_check(struct share *share, const struct call *fence, const struct entry *transfers, size_t count)

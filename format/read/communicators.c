@@ -1,6 +1,8 @@
 /* MPI's groups, communicators and windows. Every member defines its own; here they become one for the whole trace. */
 #include "format/read/trace.h"
 
+#include "format/bisect.h"
+
 struct group {
 	struct tracerun_group public;
 	uint32_t *order; /* its ranks, sorted by world rank */
@@ -84,18 +86,9 @@ const struct tracerun_window *tracerun_window(const struct tracerun_trace *trace
 int32_t tracerun_group_rank(const struct tracerun_group *group, int64_t world_rank)
 {
 	const uint32_t *order = ((const struct group *)group)->order;
-	uint32_t low = 0, high = group->size;
+	size_t at = BISECT(i, 0, group->size, group->members[order[i]] < world_rank);
 
-	while (low < high) {
-		uint32_t middle = (low + high) / 2;
-
-		if (group->members[order[middle]] < world_rank)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return world_rank >= 0 && low < group->size && group->members[order[low]] == world_rank ? (int32_t)order[low]
-												: -1;
+	return world_rank >= 0 && at < group->size && group->members[order[at]] == world_rank ? (int32_t)order[at] : -1;
 }
 
 /* Reads a number that fits an int32_t, and the separator after it. */

@@ -1,6 +1,8 @@
 /* What is added to a domain's times, and the repairs: a receive that is too early sets its whole domain forward. */
 #include "format/read/clocks.h"
 
+#include "format/bisect.h"
+
 enum { FADING_SHIFT = 10, JUMPS_LIMIT = 1 << 22 }; /* a jump fades by 1 ns in 2^10 */
 
 int64_t correction_drift(const struct correction *correction, int64_t ns)
@@ -25,17 +27,7 @@ int64_t correction_drift(const struct correction *correction, int64_t ns)
 
 static guint jumps_up_to(const GArray *jumps, int64_t ns)
 {
-	guint low = 0, high = jumps->len;
-
-	while (low < high) {
-		guint middle = (low + high) / 2;
-
-		if (g_array_index(jumps, struct jump, middle).at_ns <= ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, 0, jumps->len, g_array_index(jumps, struct jump, i).at_ns <= ns);
 }
 
 static int64_t jumps_apply(const GArray *jumps, int64_t ns)

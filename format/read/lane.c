@@ -1,5 +1,7 @@
 #include "format/read/lane.h"
 
+#include "format/bisect.h"
+
 static const struct stored_block *block_of(const struct lane *lane)
 {
 	return &lane->stream->blocks[lane->block];
@@ -25,29 +27,26 @@ void lane_close(struct lane *lane)
 	g_free(lane);
 }
 
+/* Whether the block ends before the range, or in reverse begins within it or before. */
+static bool block_is_earlier(const struct lane_context *context, const struct stream *stream, size_t block)
+{
+	const struct block_info *info = &stream->blocks[block].info;
+	uint64_t ns = timeline_ns(&stream->part->timeline, context->reverse ? info->first_time : info->last_time);
+
+	return context->reverse ? ns <= context->to_ns : ns < context->from_ns;
+}
+
 struct lane *lane_open(const struct lane_context *context, const struct stream *stream)
 {
 	struct lane *lane = g_malloc0(sizeof(*lane) + context->batch_size * sizeof(*lane->batch));
-	size_t low = 0, high = stream->block_count;
+	size_t earlier = BISECT(i, 0, stream->block_count, block_is_earlier(context, stream, i));
 
-	/* Counts the blocks that end before the range, or in reverse those that begin within it or before. */
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		const struct block_info *info = &stream->blocks[middle].info;
-		uint64_t ns =
-			timeline_ns(&stream->part->timeline, context->reverse ? info->first_time : info->last_time);
-
-		if (context->reverse ? ns <= context->to_ns : ns < context->from_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	lane->stream = stream;
 	lane->low_ns = stream->begin_ns;
 	lane->high_ns = stream->end_ns;
 	for (uint32_t i = 0; i < context->batch_size; i++)
 		lane->batch[i].thread = stream->thread;
-	block_enter(lane, low - context->reverse);
+	block_enter(lane, earlier - context->reverse);
 	return lane;
 }
 

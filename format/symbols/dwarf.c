@@ -1,6 +1,8 @@
 /* Functions, files, lines and inlined calls, from DWARF. */
 #include "format/symbols/file.h"
 
+#include "format/bisect.h"
+
 #include <dwarf.h>
 
 enum { NESTING_LIMIT = 512 };
@@ -22,17 +24,12 @@ static bool queries_visit(const struct search *search, Dwarf_Die *entry, query_v
 	bool any = false;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
-		size_t low = 0, high = start ? search->count : 0; /* the linker leaves discarded code at 0 */
+		if (!start) /* the linker leaves discarded code at 0 */
+			continue;
 
-		while (low < high) {
-			size_t middle = (low + high) / 2;
+		size_t low = BISECT(i, 0, search->count, search->queries[i].offset < start + search->bias);
 
-			if (search->queries[middle].offset < start + search->bias)
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		for (; start && low < search->count && search->queries[low].offset < end + search->bias; low++) {
+		for (; low < search->count && search->queries[low].offset < end + search->bias; low++) {
 			visit(search, &search->queries[low], entry);
 			any = true;
 		}

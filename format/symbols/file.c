@@ -1,6 +1,7 @@
 /* Finds a module's file and its debug file, and reads the symbol table. */
 #include "format/symbols/file.h"
 
+#include "format/bisect.h"
 #include "format/files.h"
 
 #include <elfutils/libdwelf.h>
@@ -172,16 +173,8 @@ void symbol_file_close(struct symbol_file *file)
 static const struct symbol *symbol_at(const GArray *table, uint64_t offset)
 {
 	const struct symbol *symbols = (const struct symbol *)table->data;
-	size_t low = 0, high = table->len;
+	size_t low = BISECT(i, 0, table->len, symbols[i].address <= offset);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (symbols[middle].address <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && offset - symbols[low - 1].address < symbols[low - 1].size ? &symbols[low - 1] : NULL;
 }
 
