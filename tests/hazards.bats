@@ -37,14 +37,19 @@ marked_check() {
 	same "$(printf '%s\n' "${pids[@]}" | sort -u | wc -w)" "${#pids[@]}"
 }
 
-# hazard NAME [WARNING]: it behaves as it does untraced, and its trace is complete or has that warning.
-hazard() {
-	local name=$1 source untraced
+# Builds the hazard $name and runs it untraced. Sets $source and $untraced.
+hazard_prepare() {
 	source=$(echo "$PROGRAMS/hazards/$name".c*)
 	echo "hazard: $name"
 	hazard_build
 	untraced=$(outcome "./$name")
 	contains "$untraced" "status $(directive status | grep . || echo 0)"
+}
+
+# hazard NAME [WARNING]: it behaves as it does untraced, and its trace is complete or has that warning.
+hazard() {
+	local name=$1 source untraced
+	hazard_prepare
 	same "$(outcome tracerun -q --force -o out.trace "./$name")" "$untraced"
 	[[ $(info .complete) == true && ${2-} != [A-Z]* ]] || contains "$(info '[.complete, .warnings]')" "${2-true,}"
 	[[ ! $(directive marked) || ${2-} == RTLD_DEEPBIND ]] || marked_check
@@ -130,10 +135,9 @@ hazards() {
 @test "those locks behave the same where only waits are recorded" {
 	for name in robust_mutex_owner_dies errorcheck_and_recursive_locks timed_lock_timeouts trying_first_is_visible \
 		process_shared_locks; do
-		source=$(echo "$PROGRAMS/hazards/$name".c*)
-		hazard_build
+		hazard_prepare
 		for mode in --contended --production; do
-			same "$(outcome tracerun -q --force "$mode" -o out.trace "./$name")" "$(outcome "./$name")"
+			same "$(outcome tracerun -q --force "$mode" -o out.trace "./$name")" "$untraced"
 			same "$(info .complete)" true
 		done
 	done
