@@ -24,6 +24,7 @@ ALWAYS_INLINE struct creation creation_begin(void *routine, void *argument)
 	INTERNAL_SECTION;
 	struct recorder *recorder = pool_take();
 
+	modules_expect_threads();
 	if (!recorder)
 		return (struct creation){0};
 	recorder->start_routine = routine;

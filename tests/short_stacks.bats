@@ -25,6 +25,23 @@ teardown() {
 	done
 }
 
+@test "once there are threads, .debug_frame and a file with no build id are read without a descriptor" {
+	local flags=(-fno-asynchronous-unwind-tables -fomit-frame-pointer -fno-optimize-sibling-calls '-Wl,--build-id=none')
+	compile names/leak.c "${flags[@]}" -shared -fPIC
+	compile names/no_descriptor.c "${flags[@]}" -ldl
+	record ./no_descriptor "$PWD/leak"
+	same "$(functions 7000 | jq -c '. - ["inner"]')" '["outer","entry","plug_in_call"]'
+	same "$(info .warnings)" '[]'
+}
+
+@test "an entry point without unwind data ends a stack, and is no cut" {
+	objcopy -R .eh_frame "$(cc -print-file-name=Scrt1.o)" Scrt1.o
+	compile names/leak.c -B. -fPIE -pie
+	record ./leak
+	same "$(events 'map(select(.size == 7000))[0].stack[-1].function' --stacks)" '"_start"'
+	same "$(info .warnings)" '[]'
+}
+
 @test "a stack that cannot be followed is marked as cut, and the report says where" {
 	compile names/leak.c -fno-asynchronous-unwind-tables -fomit-frame-pointer -g0
 	record ./leak

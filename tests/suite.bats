@@ -70,7 +70,7 @@ apt_mock() {
 	printf '%s\n' 'Name: GLib' 'Description: old' 'Version: 2.50.3' >pc/glib-2.0.pc
 	run -2 env -u MAKEFLAGS PKG_CONFIG_LIBDIR="$PWD/pc" PKG_CONFIG_PATH= make -C "$ROOT" BUILD="$PWD/build" UNPACKED=
 	contains "$output" 'glib-2.0 2.50.3 is too old: 2.56 is needed'
-	contains "$output" 'libzstd is missing'
+	contains "$output" 'libxxhash is missing'
 	contains "$output" 'make install-user'
 }
 

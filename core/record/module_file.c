@@ -59,13 +59,46 @@ static bool is_deleted(const char *path)
 	return strlen(path) >= strlen(mark) && strcmp(path + strlen(path) - strlen(mark), mark) == 0;
 }
 
+static char *hex_put(char *at, uint64_t number)
+{
+	at = number >= 16 ? hex_put(at, number / 16) : at;
+	at[0] = "0123456789abcdef"[number % 16];
+	at[1] = '\0';
+	return at + 1;
+}
+
+/* This way takes no descriptor. It fails if the file is deleted, or its first mapping has been split or merged. */
+static bool mapped_file_stat(const struct loaded_module *module, struct stat *status)
+{
+	static char path[PATH_MAX];
+	const ElfW(Phdr) *first = module->headers;
+	uintptr_t page = getpagesize();
+	char link[64];
+
+	while (first->p_type != PT_LOAD)
+		first++;
+	hex_put(stpcpy(hex_put(stpcpy(link, "/proc/self/map_files/"), module->start & -page), "-"),
+		(module->start + first->p_filesz + page - 1) & -page);
+
+	long length = KERNEL(readlink, link, path, sizeof(path) - 1);
+
+	path[length < 0 ? 0 : length] = '\0';
+	return !is_deleted(path) && KERNEL(stat, path, status) == 0;
+}
+
 /* The file at the module's path may be another by now, so the kernel is asked which one is mapped. */
 static void stamp_find(const struct loaded_module *module, char stamp[STAMP_SIZE])
 {
+	struct stat status;
+
+	if (mapped_file_stat(module, &status)) {
+		stamp_of_file(stamp, &status);
+		return;
+	}
+
 	char *field = mapping_find(module->start);
 	const char *path = module_path(module);
 	uint64_t inode = 0;
-	struct stat status;
 
 	for (int i = 0; i < 4 && field; i++)
 		field = strchr(field + 1, ' ');
@@ -169,6 +202,10 @@ static bool file_is_loaded(const struct elf_file *file, const struct loaded_modu
 void module_debug_frame_read(struct loaded_module *module)
 {
 	struct debug_frame *frame = &module->debug_frame;
+
+	if (frame->is_tried || module->is_ours)
+		return;
+
 	struct elf_file file = {.fd = (int)KERNEL(open_to_read, module_path(module))};
 	ElfW(Shdr) section;
 

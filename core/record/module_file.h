@@ -12,4 +12,5 @@ uint32_t generated_code_id(struct recorder *recorder);
 
 /* Whether it is where only a package manager removes files. */
 bool path_is_systems(const char *path);
+/* Does nothing a second time. */
 void module_debug_frame_read(struct loaded_module *module);

@@ -18,11 +18,12 @@ struct found_object {
 };
 
 _Atomic uint32_t modules_unloaded;
-uintptr_t loader_start, loader_size;
+uintptr_t loader_start, loader_size, program_entry;
 
 static int (*find_object)(uintptr_t address, struct found_object *found);
 static struct loaded_module modules[MODULES_MAX];
 static _Atomic size_t module_count;
+static _Atomic bool expects_threads;
 
 extern const ElfW(Ehdr) __ehdr_start HIDDEN; /* NOLINT(bugprone-reserved-identifier): the linker's name */
 
@@ -108,6 +109,7 @@ void modules_start(void)
 {
 	struct loaded_module loader = module_describe_mapped(_r_debug.r_ldbase, _r_debug.r_ldbase, NULL);
 
+	program_entry = getauxval(AT_ENTRY);
 	loader_start = loader.start;
 	for (const ElfW(Phdr) *header = loader.headers; header < loader.headers + loader.header_count; header++)
 		if (header->p_type == PT_LOAD && header->p_flags & PF_X)
@@ -171,6 +173,18 @@ uint32_t module_id(struct recorder *recorder, struct loaded_module *module)
 	return module->id ?: module_define(recorder, module, false);
 }
 
+void modules_expect_threads(void)
+{
+	if (!(gate.capture & CAPTURE_STACK) || atomic_exchange(&expects_threads, true))
+		return;
+	dl_iterate_phdr(listed_module_add, modules);
+	modules_lock();
+	for (struct loaded_module *module = modules; module < modules + module_count; module++)
+		if (module->end)
+			module_debug_frame_read(module);
+	modules_unlock();
+}
+
 void module_notice_load(struct recorder *recorder, uintptr_t address)
 {
 	INTERNAL_SECTION;
@@ -179,6 +193,8 @@ void module_notice_load(struct recorder *recorder, uintptr_t address)
 	modules_lock();
 	if (module && !module->id && !path_is_systems(module->name))
 		module_define(recorder, module, true);
+	if (module && expects_threads)
+		module_debug_frame_read(module);
 	modules_unlock();
 }
 

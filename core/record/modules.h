@@ -22,7 +22,7 @@ struct loaded_module {
 
 /* Counts up whenever remembered addresses go stale. */
 extern HIDDEN _Atomic uint32_t modules_unloaded;
-extern HIDDEN uintptr_t loader_start, loader_size;
+extern HIDDEN uintptr_t loader_start, loader_size, program_entry;
 
 void modules_start(void);
 /* Cheap, and needs no internal section: false for the heap and for stacks. */
@@ -31,6 +31,11 @@ bool modules_may_hold(uintptr_t address);
 struct loaded_module *module_at(uintptr_t address);
 /* Defines the module on first use; 0 if that fails. Call it under modules_lock. */
 uint32_t module_id(struct recorder *recorder, struct loaded_module *module);
+/*
+ * Call it in an internal section, before a thread is created. A descriptor that we borrow can take the number that
+ * another thread counts on, so from then on a module's file is read only where the loader has just had it open.
+ */
+void modules_expect_threads(void);
 /* For a library that dlopen has not yet returned, so that the program cannot have removed its file. */
 void module_notice_load(struct recorder *recorder, uintptr_t address);
 

@@ -7,6 +7,8 @@
 #include "core/record/walk/guess.h"
 #include "core/record/walk/rule.h"
 
+enum { ENTRY_BYTES = 48 }; /* _start has made its call by then */
+
 static const struct cfi_row *row_look_up(struct loaded_module *module, uintptr_t instruction)
 {
 	if (!module)
@@ -19,8 +21,7 @@ static const struct cfi_row *row_look_up(struct loaded_module *module, uintptr_t
 
 	if (row)
 		return row;
-	if (!module->debug_frame.is_tried && !module->is_ours)
-		module_debug_frame_read(module);
+	module_debug_frame_read(module);
 	return debug_frame_row_find(&module->debug_frame, instruction - module->bias);
 }
 
@@ -31,10 +32,14 @@ static const struct cfi_row *row_find(struct loaded_module *module, uintptr_t in
 	return row && !row->is_signal_frame ? row : row_recognise(row, instruction);
 }
 
-/* The loader's entry has no unwind information, and makecontext leaves a function's start as a return address. */
+/*
+ * The loader's entry has no unwind information, nor has that of a program linked with an old libc's start files.
+ * makecontext leaves a function's start as a return address.
+ */
 static uint32_t rule_without_row(struct loaded_module *module, uintptr_t instruction)
 {
-	if (instruction - loader_start < loader_size || row_look_up(module, instruction + 1))
+	if (instruction - loader_start < loader_size || instruction - program_entry < ENTRY_BYTES ||
+	    row_look_up(module, instruction + 1))
 		return RULE_END;
 	return rule_guess(instruction + 1);
 }

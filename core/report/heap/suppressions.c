@@ -111,6 +111,22 @@ static int site_rule(const struct suppressor *suppressor, const struct tracerun_
 	return NO_RULE;
 }
 
+static bool site_is_in_libc(const struct tracerun_site *site)
+{
+	return site_is_in(site, "libc.so") || site_is_in(site, "libc-");
+}
+
+/* Before glibc 2.34 a program has its own copy of the loop that runs its constructors, which libc calls. */
+static bool is_constructor(const struct tracerun_trace *trace, uint32_t stack)
+{
+	uint32_t caller = tracerun_stack_caller(trace, stack), outer = tracerun_stack_caller(trace, caller);
+	const struct tracerun_site *site = tracerun_site(trace, tracerun_stack_site(trace, caller));
+
+	return site_is_in(site, "ld-") || site_is_in_libc(site) ||
+	       (site_is_in_libc(tracerun_site(trace, tracerun_stack_site(trace, outer))) &&
+		!tracerun_stack_caller(trace, tracerun_stack_caller(trace, outer)));
+}
+
 /* By who called the allocator: the callbacks and constructors that these libraries run are the program's own. */
 static int caller_rule(const struct tracerun_trace *trace, uint32_t stack, bool in_mpi, uint64_t bytes)
 {
@@ -126,7 +142,7 @@ static int caller_rule(const struct tracerun_trace *trace, uint32_t stack, bool 
 		return LIBSTDCXX;
 	/* Linked statically and stripped, it is known by its size, and by coming straight from a constructor. */
 	if ((bytes == EXCEPTION_POOL || bytes == EXCEPTION_POOL_SINCE_GCC_13) && site && !site->frames->function &&
-	    (site_is_in(caller, "ld-") || site_is_in(caller, "libc.so") || site_is_in(caller, "libc-")))
+	    is_constructor(trace, stack))
 		return LIBSTDCXX;
 	return site_is_in(site, "libgomp.so") || site_is_in(site, "libomp.so") ? OPENMP : NO_RULE;
 }
