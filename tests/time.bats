@@ -181,6 +181,15 @@ is_stuck_in() {
 	contains "$(<printed)" journal_lock
 }
 
+@test "what the kernel computes in a call that blocks is counted once, and is no second finding" {
+	compile time/syncing.c
+	record ./syncing
+	(($(tracedump --event block_begin out.trace | wc -l) > 50)) || skip "a write does not block on this file system"
+	same "$(tracereport --json --time | jq -c '.time | .wall_ns as $wall | .running_ns as $running
+		| .blocking | [(map(.wait_ns) | add) + $running < 1.02 * $wall, (map(.running_ns) | add) <= $running]')" '[true,true]'
+	same "$(tracereport --json | jq -c '[.findings[].kind] - ["cpu_shortage"]')" '["io"]'
+}
+
 @test "a Rust service's mutex, channel and sockets are waits with causes" {
 	need rustc
 	rustc -O -g --edition 2021 "$ROOT/tests/bench/service.rs"

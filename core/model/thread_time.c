@@ -161,6 +161,7 @@ static void slice_divide(struct account *account, struct time_slice *slice, cons
 
 	/* A reading can be a tick behind, and the next one then has more than fits. */
 	account->running_rest_ns = MIN(due_ns - running_ns, 10000000);
+	slice->ran_in_waits_ns = slice->in_waits_ns - MIN(slice->in_waits_ns, length_ns - running_ns);
 	slice->in_waits_ns = sleeps ? MIN(slice->in_waits_ns, length_ns - running_ns) : 0;
 	slice->ns[STATE_RUNNING] = running_ns;
 	slice->ns[STATE_UNKNOWN] = length_ns - running_ns - slice->in_waits_ns;

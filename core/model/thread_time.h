@@ -15,6 +15,7 @@ struct time_slice {
 	const struct tracerun_thread *thread;
 	uint64_t begin_ns, end_ns;
 	uint64_t in_waits_ns;	  /* blocked in the waits that were recorded */
+	uint64_t ran_in_waits_ns; /* the least that the kernel can have computed in them, which is running */
 	uint64_t waking_ns;	  /* the part of earlier `in_waits_ns` that turns out to have been spent runnable */
 	uint64_t ns[STATES];	  /* the rest */
 	uint64_t system_ns;	  /* of the running */

@@ -34,6 +34,7 @@ static void on_slice(struct tracerun_replay *replay, const void *payload, void *
 	parts[STATE_RUNNABLE] += slice->waking_ns;
 	parts[STATE_BLOCKED] -= slice->waking_ns;
 	words_add(report->budget->ns, parts, sizeof(parts));
+	report->budget->ran_in_waits_ns += MIN(slice->ran_in_waits_ns, parts[STATE_RUNNING]);
 	report->budget->processes[slice->thread->process->index].running_ns += parts[STATE_RUNNING];
 	report->budget->processes[slice->thread->process->index].runnable_ns += parts[STATE_RUNNABLE];
 }
@@ -85,6 +86,7 @@ void budget_gather(struct report *report)
 				activity_spins(activity) && !activity_has(activity, WAIT_DETAIL) ? activity->ns : 0;
 		}
 	}
+	budget->waiting_ns -= MIN(budget->ran_in_waits_ns, budget->waiting_ns);
 	budget->waiting_ns = MIN(budget->waiting_ns, budget->ns[STATE_BLOCKED]);
 }
 

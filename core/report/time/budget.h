@@ -8,6 +8,7 @@ struct budget {
 	uint64_t ns[STATES];
 	uint64_t waiting_ns;  /* the part of the blocked time that was not idleness, a sleep or a join */
 	uint64_t spinning_ns; /* waiting in MPI or OpenMP, which may count as running */
+	uint64_t ran_in_waits_ns;
 	struct {
 		uint64_t running_ns, runnable_ns;
 	} processes[];

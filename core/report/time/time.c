@@ -7,6 +7,7 @@
 
 /* CPU time that goes this long without a sample was not being sampled. */
 enum { UNSAMPLED_NS = 200000000, SLOW_IO_MIN_NS = 100000000 };
+enum { LIBC_FRAMES = 3 }; /* that a sample may have beyond the stack of its call */
 #define NOTABLE_SHARE 0.05
 #define SLOW_IO_SHARE 0.1
 
@@ -41,10 +42,12 @@ static const struct layout cpu = {
 			   [CPU_SAMPLES] = {"samples", UNIT_COUNT}),
 };
 
-enum { WAIT, COUNT, BYTES, FUNCTION, OBJECT, STACK, IS_FILE };
+enum { WAIT, IN_KERNEL, COUNT, BYTES, FUNCTION, OBJECT, STACK, IS_FILE };
 static const struct layout blocking = {
 	.sort_by = WAIT,
-	.columns = COLUMNS([WAIT] = {"wait_ns", UNIT_NS, "blocked"}, [COUNT] = {"count", UNIT_COUNT, "times"},
+	.columns = COLUMNS([WAIT] = {"wait_ns", UNIT_NS, "blocked"},
+			   [IN_KERNEL] = {"running_ns", UNIT_NS, "running", COLUMN_OPTIONAL},
+			   [COUNT] = {"count", UNIT_COUNT, "times"},
 			   [BYTES] = {"bytes", UNIT_BYTES, "bytes", COLUMN_OPTIONAL},
 			   [FUNCTION] = {"function", UNIT_TEXT, "call", COLUMN_KEY},
 			   [OBJECT] = {"object", UNIT_TEXT, "on", COLUMN_KEY | COLUMN_OPTIONAL},
@@ -68,12 +71,18 @@ static const struct layout time_layout = {
 			   [CPU] = {"cpu", UNIT_TABLE, NULL, 0, &cpu}),
 };
 
+struct file_wait {
+	struct row *row;
+	uint64_t ns;
+};
+
 /* A thread's CPU time is shared equally among its samples, when it ends. */
 struct sampled_thread {
 	struct row *row;
 	struct table *scratch; /* has the row, if no table will be shown: there may be very many threads */
 	GHashTable *counts;    /* by stack */
 	uint64_t sampled_ns, since_sample_ns;
+	GArray *file_waits; /* since its last slice; null before the first */
 };
 
 struct state {
@@ -84,10 +93,13 @@ struct state {
 	GHashTable *class_of_row;
 };
 
-static void sampled_free(void *thread)
+static void sampled_free(void *data)
 {
-	g_hash_table_unref(((struct sampled_thread *)thread)->counts);
-	table_free(((struct sampled_thread *)thread)->scratch);
+	struct sampled_thread *thread = data;
+
+	g_hash_table_unref(thread->counts);
+	g_clear_pointer(&thread->file_waits, g_array_unref);
+	table_free(thread->scratch);
 	g_free(thread);
 }
 
@@ -140,6 +152,23 @@ static void samples_weigh(struct state *state, struct sampled_thread *thread)
 		cpu_add(state, 0, row_get(thread->row, FIRST_STATE + STATE_RUNNING) - given_ns, 0);
 }
 
+/* Only in file I/O does the kernel compute for long in a call that also sleeps. */
+static void file_waits_divide(GArray *waits, uint64_t running_ns)
+{
+	const struct file_wait *first = (struct file_wait *)waits->data, *end = first + waits->len;
+	uint64_t all_ns = 0;
+
+	for (const struct file_wait *wait = first; wait < end; wait++)
+		all_ns += wait->ns;
+	for (const struct file_wait *wait = first; wait < end; wait++) {
+		uint64_t ns = (unsigned __int128)wait->ns * MIN(running_ns, all_ns) / all_ns;
+
+		row_add(wait->row, WAIT, -(int64_t)ns);
+		row_add(wait->row, IN_KERNEL, ns);
+	}
+	g_array_set_size(waits, 0);
+}
+
 static void slice_add(struct state *state, struct sampled_thread *thread, const struct time_slice *slice,
 		      uint64_t parts[STATES])
 {
@@ -152,6 +181,8 @@ static void slice_add(struct state *state, struct sampled_thread *thread, const 
 		row_add(thread->row, WALL, parts[i]);
 		row_add(thread->row, FIRST_STATE + i, parts[i]);
 	}
+	if (thread->file_waits && thread->file_waits->len)
+		file_waits_divide(thread->file_waits, MIN(slice->ran_in_waits_ns, parts[STATE_RUNNING]));
 	thread->since_sample_ns += parts[STATE_RUNNING];
 	if (tracerun_header(state->report->trace)->samples_user_time_only)
 		thread->since_sample_ns -= MIN(slice->system_ns, parts[STATE_RUNNING]);
@@ -210,6 +241,12 @@ static void on_wait(struct tracerun_replay *replay, const void *payload, void *d
 	row_add(row, COUNT, 1);
 	row_add(row, WAIT, end_ns - begin_ns);
 	row_add(row, BYTES, wait->bytes);
+	if (row_get(row, IS_FILE) && wait->outcome != TRACERUN_OUTCOME_OPEN) {
+		struct sampled_thread *thread = sampled_of(state, wait->thread);
+
+		thread->file_waits = thread->file_waits ?: g_array_new(false, false, sizeof(struct file_wait));
+		g_array_append_vals(thread->file_waits, (&(struct file_wait){row, end_ns - begin_ns}), 1);
+	}
 }
 
 static void *begin(struct report *report, struct tracerun_replay *replay)
@@ -289,18 +326,43 @@ static void doubts_tell(struct report *report, const struct row *record)
 			"On this kernel only time outside system calls can be sampled, so the rest has no stacks.");
 }
 
+/* What the kernel computed in calls that blocked is part of their I/O, and no finding of its own. */
+static uint64_t io_time_take(struct report *report, GHashTable *left_by_stack, uint32_t stack, uint64_t most_ns)
+{
+	for (unsigned i = 0; i <= LIBC_FRAMES && stack; i++, stack = tracerun_stack_caller(report->trace, stack)) {
+		char *left = g_hash_table_lookup(left_by_stack, GUINT_TO_POINTER(stack));
+		uint64_t ns = MIN(GPOINTER_TO_SIZE(left), most_ns);
+
+		if (ns) {
+			g_hash_table_insert(left_by_stack, GUINT_TO_POINTER(stack), left - ns);
+			return ns;
+		}
+	}
+	return 0;
+}
+
 static void computing_report(struct report *report, const struct row *record)
 {
-	const struct table *stacks = record->cells[CPU].table;
+	const struct table *stacks = record->cells[CPU].table, *calls = record->cells[BLOCKING].table;
+	g_autoptr(GHashTable) io_ns = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) sampled = g_array_new(false, false, sizeof(struct sampled_stack));
 
+	for (guint i = 0; i < table_length(calls); i++) {
+		const struct row *row = table_at(calls, i);
+		void *stack = GUINT_TO_POINTER(row_get(row, STACK));
+
+		if (row_get(row, IN_KERNEL))
+			g_hash_table_insert(io_ns, stack,
+					    (char *)g_hash_table_lookup(io_ns, stack) + row_get(row, IN_KERNEL));
+	}
 	for (guint i = 0; i < table_length(stacks); i++) {
 		const struct row *row = table_at(stacks, i);
+		uint64_t stack = row_get(row, CPU_STACK), all_ns = row_get(row, CPU_TIME);
+		uint64_t ns = all_ns - io_time_take(report, io_ns, stack, all_ns);
 
 		g_array_append_vals(sampled,
-				    (&(struct sampled_stack){row_get(row, CPU_STACK), row_get(row, CPU_TIME),
-							     row_get(row, CPU_SAMPLES)}),
-				    row_get(row, CPU_STACK) != 0);
+				    (&(struct sampled_stack){stack, ns, row_get(row, CPU_SAMPLES) * ns / all_ns}),
+				    stack && ns);
 	}
 
 	struct finding *finding = hot_function_report(report, sampled);
@@ -316,7 +378,7 @@ static void slow_io_report(struct report *report, const struct table *calls)
 	g_autoptr(GHashTable) by_site = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	const struct io_site {
 		const struct row *top;
-		uint64_t ns, count;
+		uint64_t ns, running_ns, count;
 		bool has_other_files;
 	} *worst = NULL;
 
@@ -330,7 +392,8 @@ static void slow_io_report(struct report *report, const struct table *calls)
 			continue;
 		if (!site)
 			g_hash_table_insert(by_site, key, site = g_memdup(&(struct io_site){row}, sizeof(*site)));
-		site->ns += row_get(row, WAIT);
+		site->ns += row_get(row, WAIT) + row_get(row, IN_KERNEL);
+		site->running_ns += row_get(row, IN_KERNEL);
 		site->count += row_get(row, COUNT);
 		site->has_other_files |= g_strcmp0(row->cells[OBJECT].text, site->top->cells[OBJECT].text) != 0;
 		worst = !worst || site->ns > worst->ns ? site : worst;
@@ -339,14 +402,16 @@ static void slow_io_report(struct report *report, const struct table *calls)
 		return;
 
 	g_autofree char *where = call_site_phrase(report, row_get(worst->top, STACK));
-	struct finding *finding =
-		report_finding(report, FINDING_IO, busy_share(report, worst->ns), row_get(worst->top, STACK),
-			       "Slow I/O: %s on %s%s blocked for %s.", worst->top->cells[FUNCTION].text,
-			       worst->top->cells[OBJECT].text, worst->has_other_files ? " and other files" : "",
-			       busy_time(report, worst->ns).text);
+	struct finding *finding = report_finding(
+		report, FINDING_IO, busy_share(report, worst->ns), row_get(worst->top, STACK),
+		"Slow I/O: %s on %s%s took %s.", worst->top->cells[FUNCTION].text, worst->top->cells[OBJECT].text,
+		worst->has_other_files ? " and other files" : "", busy_time(report, worst->ns).text);
 
 	finding_explain(finding, "That was %s call%s from %s.", human_count(worst->count).text,
 			PLURAL(worst->count, "s"), where);
+	if ((double)worst->running_ns >= NOTABLE_SHARE * (double)worst->ns)
+		finding_explain(finding, "The kernel computed for %s of that time.",
+				human_share((double)worst->running_ns / (double)worst->ns).text);
 	finding->culprit = call_site_culprit(report, finding->stack);
 	finding->row = worst->top;
 	if (report->graph)
