@@ -44,6 +44,9 @@ requirements:
     - xxhash
     - zlib
     - zstd
+  # It does not export itself as a dependency.
+  run:
+    - protobuf-c
   # These give only a header and a static library.
   ignore_run_exports:
     from_package:
