@@ -156,3 +156,16 @@ faults() {
 		run -1 tracereport --locks --fail-if "locks.$figure==$largest"
 	done
 }
+
+@test "a lone thread's first screen has the findings of its whole report, whether or not it waits for a lock" {
+	compile locks/alone.c
+	for waits in '' yes; do
+		record ./alone $waits
+		screen=$(tracereport | tr -s '\n ' ' ')
+		tracereport --json | jq -r '.findings[].text' >texts
+		[[ -s texts ]]
+		while read -r text; do contains "$screen" "$text"; done <texts
+	done
+	contains "$screen" 'made in table_new'
+	contains "$screen" 'Held by main (alone.c:32)'
+}

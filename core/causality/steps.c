@@ -20,7 +20,7 @@ static void step_add(struct graph_builder *builder, struct lane *lane, struct ac
 		timeline_extend(&lane->timeline, timeline_activity(&lane->timeline, key), end_ns);
 }
 
-static struct lane *lane_of(struct graph_builder *builder, const struct tracerun_thread *thread)
+static inline struct lane *lane_of(struct graph_builder *builder, const struct tracerun_thread *thread)
 {
 	struct lane *lane = builder->by_thread[thread->id];
 

@@ -70,23 +70,30 @@ static inline struct heap_block *heap_blocks_find(const struct heap_blocks *bloc
 	     block = &(blocks)->slots[block->next])                                                                    \
 		if (block->address == (wanted))
 
-/* Other blocks may move. */
-static inline void heap_blocks_add(struct heap_blocks *blocks, struct heap_block block)
+/* Other blocks may move. The caller fills it in place: a block that is built elsewhere and copied stalls the processor.
+ */
+static inline struct heap_block *heap_blocks_add(struct heap_blocks *blocks, uint64_t address)
 {
-	uint32_t at = blocks->first_free;
-
-	if (G_LIKELY(at))
-		blocks->first_free = blocks->slots[at].next;
-	else
-		at = blocks->used++;
-	__builtin_prefetch(&blocks->slots[blocks->first_free]);
-
-	uint32_t *chain = heap_blocks_chain(blocks, block.address);
-
-	block.next = *chain;
-	blocks->slots[ *chain = at] = block;
 	if (G_UNLIKELY(blocks->used == blocks->room))
 		heap_blocks_grow(blocks);
+
+	uint32_t at = blocks->first_free ?: blocks->used++, *chain = heap_blocks_chain(blocks, address);
+	struct heap_block *block = &blocks->slots[at];
+
+	if (G_LIKELY(blocks->first_free))
+		blocks->first_free = block->next;
+	__builtin_prefetch(&blocks->slots[blocks->first_free]);
+	*block = (struct heap_block){.address = address, .next = *chain};
+	*chain = at;
+	return block;
+}
+
+static inline void heap_blocks_copy(struct heap_blocks *blocks, struct heap_block block)
+{
+	struct heap_block *copy = heap_blocks_add(blocks, block.address);
+
+	block.next = copy->next;
+	*copy = block;
 }
 
 /* The block stays valid, without its address, until the next is added. */

@@ -14,12 +14,6 @@ const struct tracerun_hold *tracerun_held(struct tracerun_replay *replay, const 
 	return state && state->held ? &state->held->public : NULL;
 }
 
-void sync_raise(struct sync *sync, const struct tracerun_topic *topic, const void *payload)
-{
-	if (!sync->is_releasing)
-		tracerun_raise(sync->replay, topic, payload);
-}
-
 struct sync_thread *sync_thread_of(struct sync *sync, const struct tracerun_thread *public)
 {
 	struct sync_thread *thread = sync->threads[public->id];
@@ -199,13 +193,13 @@ static void on_event(struct tracerun_replay *replay, const struct tracerun_event
 {
 	const struct subscription *subscription = data;
 	struct sync *sync = subscription->sync;
+	uint32_t id = event->thread->id;
+	struct sync_thread *thread = sync->threads[id];
 
 	(void)replay;
-	if (sync_process_of(sync, event->thread->process)->has_ended)
+	if ((thread ? thread->process : sync_process_of(sync, event->thread->process))->has_ended)
 		return;
-
-	struct sync_thread *thread = sync_thread_of(sync, event->thread);
-
+	thread = thread ?: sync_thread_of(sync, event->thread);
 	/* The C library frees memory, and takes locks, after a thread's last destructor. */
 	thread->has_ended = false;
 	subscription->handler(sync, thread, event);
@@ -213,9 +207,9 @@ static void on_event(struct tracerun_replay *replay, const struct tracerun_event
 	if (thread->process->paused)
 		pause_apply(sync, thread);
 	if (event->type == TRACERUN_EVENT_thread_end)
-		sync->has_ended[thread->public->id] = true;
-	thread->has_ended = sync->has_ended[thread->public->id];
-	sync_thread_settle(sync, thread);
+		sync->has_ended[id] = true;
+	if ((thread->has_ended = sync->has_ended[id]))
+		sync_thread_settle(sync, thread);
 }
 
 static void processes_prepare(struct sync *sync)
@@ -268,7 +262,6 @@ static void *sync_attach(struct tracerun_replay *replay)
 	sync->has_ended = g_new0(bool, trace_id_limits(tracerun_replay_trace(replay)).threads + 1);
 	sync->subscriptions = g_new0(struct subscription, TRACERUN_EVENT_LIMIT);
 	sync->free_slots = g_array_new(false, false, sizeof(uint32_t));
-	sync->spare_users = g_ptr_array_new();
 	sync->blames = g_array_new(false, false, sizeof(struct tracerun_blame));
 	sync->blockers = g_array_new(false, false, sizeof(struct tracerun_blocker));
 	sync->launches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -303,8 +296,10 @@ static void sync_release(void *state)
 	g_hash_table_unref(sync->shells);
 	g_hash_table_unref(sync->children);
 	g_array_unref(sync->free_slots);
-	g_ptr_array_set_free_func(sync->spare_users, g_free);
-	g_ptr_array_unref(sync->spare_users);
+	for (struct sync_users *users = sync->spare_users, *next; users; users = next) {
+		next = users->next_spare;
+		g_free(users);
+	}
 	g_array_unref(sync->blames);
 	g_array_unref(sync->blockers);
 	g_free(sync->subscriptions);

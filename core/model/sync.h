@@ -12,6 +12,7 @@
 
 /* Who is at an object. A lock has this only while it is in use, since a program may have millions. */
 struct sync_users {
+	struct sync_users *next_spare;
 	/* A lock */
 	GQueue holds; /* the itemised ones first */
 	guint itemised_holds, open_waits;
@@ -103,7 +104,7 @@ struct sync {
 	uint64_t objects_made;
 	uint32_t slots_made;
 	GArray *free_slots, *blames, *blockers;
-	GPtrArray *spare_users;
+	struct sync_users *spare_users;
 	struct sync_hold *spare_holds;				 /* linked by `inner` */
 	GHashTable *launches, *shells, *children;		 /* see sync_lives.c */
 	struct sync_object *recent_locks[1 << RECENT_LOCK_BITS]; /* a cache of the tables */
@@ -150,9 +151,14 @@ static inline struct sync_process *sync_process_of(const struct sync *sync, cons
 	return position < sync->process_count ? &sync->processes[position] : NULL;
 }
 
+static inline void sync_raise(struct sync *sync, const struct tracerun_topic *topic, const void *payload)
+{
+	if (!sync->is_releasing)
+		tracerun_raise(sync->replay, topic, payload);
+}
+
 /* sync.c */
 extern const struct tracerun_pass sync_pass;
-void sync_raise(struct sync *sync, const struct tracerun_topic *topic, const void *payload);
 struct sync_thread *sync_thread_of(struct sync *sync, const struct tracerun_thread *thread);
 /* Frees it if it has ended and holds nothing. */
 void sync_thread_settle(struct sync *sync, struct sync_thread *thread);

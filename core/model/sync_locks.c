@@ -16,21 +16,18 @@ static struct sync_object *lock_of(const struct sync_hold *hold)
 	return (struct sync_object *)hold->public.lock;
 }
 
-static void holders_charge(struct sync_object *lock, uint64_t until_ns)
+static void waiters_charge(struct sync_users *users, uint64_t until_ns)
 {
-	struct sync_users *users = lock->users;
 	const GList *link = users->holds.head;
 
-	if (!link || until_ns <= users->charged_ns)
-		return;
-	for (guint i = 0; i < users->itemised_holds && users->queue.waiters.length; i++, link = link->next) {
+	for (guint i = 0; i < users->itemised_holds; i++, link = link->next) {
 		const struct tracerun_hold *hold = link->data;
 
 		queue_charge(&users->queue,
 			     (struct tracerun_blame){hold->thread, hold->stack, 0, users->charged_ns, until_ns}, 1,
 			     users->holds.length);
 	}
-	for (guint i = 0; i < users->readers.count && users->queue.waiters.length; i++) {
+	for (guint i = 0; i < users->readers.count; i++) {
 		const struct holder_group *group = &users->readers.items[i];
 
 		if (group->holders)
@@ -39,6 +36,16 @@ static void holders_charge(struct sync_object *lock, uint64_t until_ns)
 							     users->charged_ns, until_ns},
 				     group->holders, users->holds.length);
 	}
+}
+
+static inline void holders_charge(struct sync_object *lock, uint64_t until_ns)
+{
+	struct sync_users *users = lock->users;
+
+	if (!users->holds.head || until_ns <= users->charged_ns)
+		return;
+	if (users->queue.waiters.length)
+		waiters_charge(users, until_ns);
 	users->charged_ns = until_ns;
 }
 
@@ -53,6 +60,11 @@ static void unknown_holder_charge(struct sync_object *lock, struct tracerun_bloc
 /* Each event charges every holder, so readers beyond a few are charged in groups. */
 static void hold_join(struct sync *sync, struct sync_users *users, struct sync_hold *hold)
 {
+	if (likely(!users->holds.head)) {
+		users->holds = (GQueue){&hold->link, &hold->link, 1};
+		users->itemised_holds = 1;
+		return;
+	}
 	if (users->itemised_holds < ITEMISED_MAX) {
 		(users->readers.count ? g_queue_push_head_link : g_queue_push_tail_link)(&users->holds, &hold->link);
 		users->itemised_holds++;
@@ -70,7 +82,10 @@ static void hold_join(struct sync *sync, struct sync_users *users, struct sync_h
 
 static void hold_leave(struct sync_users *users, struct sync_hold *hold)
 {
-	g_queue_unlink(&users->holds, &hold->link);
+	if (likely(users->holds.length == 1))
+		users->holds = (GQueue)G_QUEUE_INIT;
+	else
+		g_queue_unlink(&users->holds, &hold->link);
 	if (!hold->group)
 		users->itemised_holds--;
 	else if (users->holds.length == users->itemised_holds)

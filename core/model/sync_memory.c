@@ -68,7 +68,7 @@ bool sync_heap_locate(struct sync_process *process, struct tracerun_object *obje
 	return true;
 }
 
-static void block_remove(struct sync_process *process, uint64_t address)
+static inline void block_remove(struct sync_process *process, uint64_t address)
 {
 	const struct heap_block *block = process->heap ? heap_blocks_take(&process->heap->blocks, address) : NULL;
 
@@ -100,8 +100,11 @@ static void on_alloc(struct tracerun_replay *replay, const struct tracerun_event
 	}
 	/* An address that comes again was freed unseen. */
 	block_remove(process, alloc->address);
-	heap_blocks_add(&process->heap->blocks,
-			(struct heap_block){.address = alloc->address, .size = alloc->size, .site = alloc->stack});
+
+	struct heap_block *block = heap_blocks_add(&process->heap->blocks, alloc->address);
+
+	block->size = alloc->size;
+	block->site = alloc->stack;
 	if (alloc->size > SMALL_SIZE_MAX)
 		g_tree_insert(process->heap->large, SYNC_KEY(alloc->address), NULL);
 	else

@@ -55,11 +55,9 @@ static void object_remove(struct object_table *table, struct sync_object *object
 
 struct sync_object *sync_object_wake(struct sync *sync, struct sync_object *object)
 {
-	GPtrArray *spares = sync->spare_users;
-
 	if (object && !object->users) {
-		object->users = spares->len ? g_ptr_array_remove_index_fast(spares, spares->len - 1)
-					    : g_new0(struct sync_users, 1);
+		object->users = sync->spare_users ?: g_new0(struct sync_users, 1);
+		sync->spare_users = g_steal_pointer(&object->users->next_spare);
 		object->users->charged_ns = object->last.time_ns;
 	}
 	return object;
@@ -67,11 +65,12 @@ struct sync_object *sync_object_wake(struct sync *sync, struct sync_object *obje
 
 void sync_object_rest(struct sync *sync, struct sync_object *lock)
 {
-	const struct sync_users *users = lock->users;
+	struct sync_users *users = lock->users;
 
-	if (lock->references == 1 && !lock->is_retired && !users->holds.head && !users->owner.thread &&
-	    !users->open_waits)
-		g_ptr_array_add(sync->spare_users, g_steal_pointer(&lock->users));
+	if (lock->references > 1 || lock->is_retired || users->holds.head || users->owner.thread || users->open_waits)
+		return;
+	users->next_spare = sync->spare_users;
+	sync->spare_users = g_steal_pointer(&lock->users);
 }
 
 struct sync_object *sync_object_find(const struct sync_process *process, const struct tracerun_object *use)

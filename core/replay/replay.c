@@ -1,9 +1,7 @@
 /* Subscriptions, and the loop that serves them. */
-#include "core/base/each.h"
-#include "core/base/min_heap.h"
 #include "core/base/numbers.h"
 #include "core/replay/advance.h"
-#include "core/replay/sharding.h"
+#include "core/replay/replay_private.h"
 #include "core/shard/relay.h"
 #include "format/error.h"
 #include "format/read/cursor.h"
@@ -11,22 +9,6 @@
 #include <glib.h>
 #include <string.h>
 #include <tracerun/replay.h>
-
-enum { PROGRESS_EVENTS = 1 << 14, TURN_EVENTS = 1 << 9, RAISED_SLOTS = 64 };
-
-struct subscriber {
-	union {
-		tracerun_callback *callback;
-		tracerun_hook *hook;
-		tracerun_listener *listener;
-	};
-	void *data;
-};
-
-struct subscribers {
-	struct subscriber *items;
-	size_t count;
-};
 
 struct audience {
 	const struct tracerun_topic *topic;
@@ -48,28 +30,6 @@ struct relayed_event {
 	struct relayed at;
 	uint32_t thread, type;
 	char fields[64];
-};
-
-struct tracerun_replay {
-	struct tracerun_trace *trace;
-	const struct tracerun_process *only_process;
-	const struct tracerun_event *event;
-	uint64_t time_ns;
-	uint64_t resume_ns; /* the events before it have been served */
-	bool backward, stopped, has_run, is_divided;
-	struct shard *shard;
-	struct tracerun_replay *centre;
-	struct relay *relay; /* to that */
-	GString *text;	     /* at the centre: of the event that comes next */
-	GArray *audiences, *attachments;
-	struct {
-		const struct tracerun_topic *topic;
-		const struct subscribers *listeners;
-	} raised[RAISED_SLOTS]; /* a cache of listeners_of */
-	GSequence *timers;
-	uint64_t timers_made;
-	uint64_t due_ns; /* no timer is due before it, in the run's direction */
-	struct subscribers starters, finishers, watchers, by_type[TRACERUN_EVENT_LIMIT];
 };
 
 int tracerun_replay_open(struct tracerun_replay **out, struct tracerun_trace *trace, struct tracerun_error *error)
@@ -206,6 +166,11 @@ void tracerun_on(struct tracerun_replay *replay, enum tracerun_event_type type, 
 		subscribe(&replay->by_type[type], (struct subscriber){.callback = callback, .data = data});
 }
 
+void replay_skip(struct tracerun_replay *replay, enum tracerun_event_type type)
+{
+	replay->is_skipped[type] = true;
+}
+
 void tracerun_on_start(struct tracerun_replay *replay, tracerun_hook *hook, void *data)
 {
 	subscribe(&replay->starters, (struct subscriber){.hook = hook, .data = data});
@@ -239,12 +204,7 @@ void tracerun_at(struct tracerun_replay *replay, uint64_t time_ns, tracerun_hook
 	replay->due_ns = replay->time_ns;
 }
 
-static bool has_reached(const struct tracerun_replay *replay, uint64_t now_ns, uint64_t time_ns)
-{
-	return replay->backward ? now_ns <= time_ns : now_ns >= time_ns;
-}
-
-static void timers_fire(struct tracerun_replay *replay, uint64_t now_ns)
+void timers_fire(struct tracerun_replay *replay, uint64_t now_ns)
 {
 	while (!g_sequence_is_empty(replay->timers)) {
 		GSequenceIter *next = replay->backward ? g_sequence_iter_prev(g_sequence_get_end_iter(replay->timers))
@@ -313,125 +273,22 @@ void tracerun_raise(struct tracerun_replay *replay, const struct tracerun_topic 
 		list->items[i].listener(replay, payload, list->items[i].data);
 }
 
-static void hooks_call(struct tracerun_replay *replay, const struct subscribers *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		list->items[i].hook(replay, list->items[i].data);
-}
-
-static inline void event_serve(struct tracerun_replay *replay, const struct tracerun_event *event)
-{
-	const struct subscribers *list = &replay->by_type[event->type];
-
-	if (has_reached(replay, event->time_ns, replay->due_ns))
-		timers_fire(replay, event->time_ns);
-	replay->time_ns = event->time_ns;
-	replay->event = event;
-	for (size_t i = 0; i < list->count; i++)
-		list->items[i].callback(replay, event, list->items[i].data);
-	replay->event = NULL;
-}
-
 static int events_serve(struct tracerun_replay *replay, struct tracerun_cursor *cursor, struct tracerun_error *error)
 {
 	const struct tracerun_event *event;
 	int result = 0;
 
-	for (uint64_t served = 1; !replay->stopped && (result = tracerun_next(cursor, &event, error)) > 0; served++) {
-		event_serve(replay, event);
-		if (served % PROGRESS_EVENTS == 0)
-			hooks_call(replay, &replay->watchers);
-	}
-	return MIN(result, 0);
-}
+	for (uint64_t served = 0; !replay->stopped && (result = tracerun_next(cursor, &event, error)) > 0;) {
+		const struct tracerun_event *last = cursor_take_run(cursor);
 
-enum { PREFETCHED_BYTES = 512 }; /* of the next group's events, which have left the cache since its last turn */
-
-struct turns {
-	GPtrArray *cursors;   /* by group */
-	struct min_heap next; /* each group's next event, by its time */
-	uint64_t served;
-	int result;
-	struct tracerun_error *error;
-};
-
-static void turn_queue(struct turns *turns, uint64_t group, const struct tracerun_event *event)
-{
-	if (event)
-		min_heap_push(&turns->next, (struct min_heap_entry){event->time_ns, group, (void *)event});
-}
-
-static const struct tracerun_event *group_next(struct turns *turns, uint64_t group)
-{
-	const struct tracerun_event *event = NULL;
-
-	if (turns->result >= 0)
-		turns->result = tracerun_next(turns->cursors->pdata[group], &event, turns->error);
-	return turns->result > 0 ? event : NULL;
-}
-
-/* Serves the group up to that time, or a timer, or that many events. Returns how far it got. */
-static uint64_t turn_serve(struct tracerun_replay *replay, struct turns *turns, struct min_heap_entry turn,
-			   uint64_t until_ns, unsigned most)
-{
-	const struct tracerun_event *event = turn.item;
-
-	for (; event && most-- && event->time_ns < MIN(until_ns, replay->due_ns); event = group_next(turns, turn.tie)) {
-		event_serve(replay, event);
-		turns->served++;
-	}
-	turn_queue(turns, turn.tie, event);
-	return event ? event->time_ns : until_ns;
-}
-
-static int group_order(const void *a, const void *b)
-{
-	return ORDER(((const struct min_heap_entry *)a)->tie, ((const struct min_heap_entry *)b)->tie);
-}
-
-/* The group that is furthest behind leads. The others catch up in their order, since neighbours talk most. */
-static void round_serve(struct tracerun_replay *replay, struct turns *turns, GArray *followers)
-{
-	struct min_heap_entry leader = turns->next.entries[0];
-
-	min_heap_pop(&turns->next);
-	if (leader.key >= replay->due_ns)
-		timers_fire(replay, leader.key);
-
-	uint64_t until_ns = turn_serve(replay, turns, leader, UINT64_MAX, TURN_EVENTS);
-
-	until_ns = MIN(until_ns, replay->due_ns);
-	for (g_array_set_size(followers, 0); turns->next.size && turns->next.entries->key < until_ns;
-	     min_heap_pop(&turns->next))
-		g_array_append_vals(followers, turns->next.entries, 1);
-	g_array_sort(followers, group_order);
-	ARRAY_EACH (const struct min_heap_entry, follower, followers) {
-		for (size_t i = 0; follower + 1 < follower_end && i < PREFETCHED_BYTES; i += 64)
-			__builtin_prefetch((const char *)follower[1].item + i);
-		turn_serve(replay, turns, *follower, until_ns, 2 * TURN_EVENTS);
-	}
-}
-
-static int turns_serve(struct tracerun_replay *replay, struct tracerun_cursor *cursor, struct tracerun_error *error)
-{
-	const struct job *job = &replay->shard->job;
-	g_autoptr(GPtrArray) cursors = cursor_split(cursor, job->groups, job->group_count);
-	g_autoptr(GArray) followers = array_new(sizeof(struct min_heap_entry));
-	struct min_heap_entry *entries = g_new(struct min_heap_entry, job->group_count);
-	struct turns turns = {cursors, {entries, 0}, .error = error};
-
-	for (uint32_t group = 0; group < job->group_count; group++)
-		turn_queue(&turns, group, group_next(&turns, group));
-	while (turns.next.size && turns.result >= 0 && !replay->stopped) {
-		round_serve(replay, &turns, followers);
-		replay->time_ns = turns.next.size ? MIN(entries->key, replay->due_ns) : replay->time_ns;
-		if (turns.served >= PROGRESS_EVENTS) {
-			turns.served = 0;
+		for (served += last - event + 1; event <= last && !replay->stopped; event++)
+			event_serve(replay, event);
+		if (served >= PROGRESS_EVENTS) {
+			served = 0;
 			hooks_call(replay, &replay->watchers);
 		}
 	}
-	g_free(entries);
-	return MIN(turns.result, 0);
+	return MIN(result, 0);
 }
 
 static void relayed_serve(void *data, const void *relayed)
@@ -510,7 +367,7 @@ static int replay_run(struct tracerun_replay *replay, struct tracerun_options *o
 	replay->starters.count = 0;
 	replay->due_ns = replay->backward ? UINT64_MAX : 0;
 	for (unsigned type = 0, count = 0; type < TRACERUN_EVENT_LIMIT; type++)
-		if (replay->by_type[type].count)
+		if (replay->by_type[type].count && !replay->is_skipped[type])
 			types[count++] = type;
 	options->types = types;
 	if (replay->is_divided) {

@@ -69,7 +69,7 @@ static struct lock_classes *classes_new(void)
 
 static void *classes_attach(struct tracerun_replay *replay)
 {
-	tracerun_require(replay, &tracerun_objects_in_heap);
+	(void)replay;
 	return classes_new();
 }
 
@@ -94,6 +94,10 @@ static void classes_release(void *state)
 struct lock_classes *lock_classes_of(struct report *report, struct tracerun_replay *replay)
 {
 	static const struct tracerun_pass pass = {classes_attach, classes_release};
+
+	if (!report->skims)
+		tracerun_require(replay, &tracerun_objects_in_heap);
+
 	struct lock_classes *classes = tracerun_require(replay, &pass);
 
 	classes->report = report;

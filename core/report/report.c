@@ -49,11 +49,6 @@ static void any_table_free(void *table)
 	table_free(table);
 }
 
-uint64_t process_window_start(const struct tracerun_process *process)
-{
-	return process->gap_count && process->gaps->cause == TRACERUN_GAP_OVERWRITTEN ? process->gaps->end_ns : 0;
-}
-
 static uint64_t window_start(const struct tracerun_trace *trace)
 {
 	const struct tracerun_process *process;
@@ -157,14 +152,6 @@ uint64_t report_moment(const struct report *report, unsigned step, unsigned step
 	uint64_t length = report->to_ns - report->from_ns;
 
 	return report->from_ns + length / steps * step + length % steps * step / steps;
-}
-
-bool report_covers(const struct report *report, const struct tracerun_thread *thread)
-{
-	const struct tracerun_options *scope = &report->settings->scope;
-
-	return (!scope->thread || scope->thread == thread) && (!scope->process || scope->process == thread->process) &&
-	       (!scope->keep_thread || scope->keep_thread(thread, scope->data));
 }
 
 bool report_includes(const struct report *report, const struct tracerun_thread *thread, uint64_t time_ns)

@@ -54,6 +54,7 @@ struct report {
 	struct lock_classes *classes;
 	struct wait_graph *graph; /* these two if an analysis needs them */
 	struct budget *budget;
+	bool skims;	      /* the locks are not being read: see run.c */
 	enum section section; /* of the analysis that is finishing */
 };
 
@@ -104,11 +105,22 @@ __attribute__((format(printf, 2, 3))) void report_caveat(struct report *report, 
 /* `ns` as a part of the time reported on. Several threads' waiting can exceed 1. */
 double report_share(const struct report *report, uint64_t ns);
 /* Before this, a flight recorder has overwritten its events. */
-uint64_t process_window_start(const struct tracerun_process *process);
+static inline uint64_t process_window_start(const struct tracerun_process *process)
+{
+	return process->gap_count && process->gaps->cause == TRACERUN_GAP_OVERWRITTEN ? process->gaps->end_ns : 0;
+}
+
 /* Where the `step`th of `steps` equal parts of the time reported on ends. */
 uint64_t report_moment(const struct report *report, unsigned step, unsigned steps);
 /* Whether the scope includes the thread. */
-bool report_covers(const struct report *report, const struct tracerun_thread *thread);
+static inline bool report_covers(const struct report *report, const struct tracerun_thread *thread)
+{
+	const struct tracerun_options *scope = &report->settings->scope;
+
+	return (!scope->thread || scope->thread == thread) && (!scope->process || scope->process == thread->process) &&
+	       (!scope->keep_thread || scope->keep_thread(thread, scope->data));
+}
+
 /* Whether it includes the thread at that time. */
 bool report_includes(const struct report *report, const struct tracerun_thread *thread, uint64_t time_ns);
 /* From `gather`: appends the rows of the other shards' tables to the first's, in the shards' order. */

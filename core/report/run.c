@@ -4,6 +4,7 @@
 
 #include "core/base/each.h"
 #include "core/causality/graph.h"
+#include "core/model/lifetimes.h"
 #include "core/model/mpi/topics.h"
 #include "core/replay/advance.h"
 #include "core/replay/sharding.h"
@@ -32,6 +33,7 @@ enum { UNSETTLED_NS = 250000000 };
 struct run {
 	struct tracerun_trace *trace;
 	const struct report_settings *settings;
+	bool skims;	       /* until that turns out not to do */
 	struct report *report; /* these three are the first shard's */
 	int result;
 	struct tracerun_error error;
@@ -157,6 +159,37 @@ static int troubles_gather(struct shard *shard, struct tracerun_trace *trace, ui
 	return g_array_index(failures, struct failure, 0).result;
 }
 
+/*
+ * A lone thread's locks give no finding unless it waits for one. So its first screen is tried without them, and made
+ * again if it does wait on any object.
+ */
+static bool may_skim(const struct tracerun_trace *trace, const struct report_settings *settings)
+{
+	const struct tracerun_process *process, *before = NULL;
+
+	for (uint32_t i = 0; (process = tracerun_process(trace, i)); i++, before = process)
+		if (process->thread_count != 1 || process->rank >= 0 || !process_ended_well(process) ||
+		    (before && (before->pid != process->pid || before->end_ns > process->begin_ns)))
+			return false;
+	return settings->is_brief && !settings->transport;
+}
+
+static void on_skimmed_wait(struct tracerun_replay *replay, const void *wait, void *run)
+{
+	if (!((const struct tracerun_wait *)wait)->object)
+		return;
+	((struct run *)run)->skims = false;
+	tracerun_replay_stop(replay);
+}
+
+static void skimming_begin(struct run *run, struct tracerun_replay *replay)
+{
+	replay_skip(replay, TRACERUN_EVENT_lock_acquire);
+	replay_skip(replay, TRACERUN_EVENT_lock_release);
+	tracerun_on_raised(replay, &tracerun_wait_begins, on_skimmed_wait, run);
+	tracerun_on_raised(replay, &tracerun_waits, on_skimmed_wait, run);
+}
+
 static void shard_run(struct transport *transport, void *data)
 {
 	struct run *run = data;
@@ -176,12 +209,17 @@ static void shard_run(struct transport *transport, void *data)
 	tracerun_replay_open(&reading.replay, run->trace, NULL);
 	if (is_divided)
 		replay_divide(reading.replay, shard);
+	report->skims = run->skims;
 	analyses_begin(&reading);
+	if (report->skims)
+		skimming_begin(run, reading.replay);
 	if (follows_mpi)
 		tracerun_on_raised(reading.replay, &mpi_unmatched, on_unmatched, &reading);
 
 	int result = troubles_gather(shard, run->trace, warnings, reading_run(&reading, !shard->index, &error), &error);
 
+	if (report->skims != run->skims)
+		result = -EAGAIN;
 	if (result == 0 && follows_mpi)
 		messages_doubt(&reading);
 	if (result == 0)
@@ -197,6 +235,16 @@ static void shard_run(struct transport *transport, void *data)
 	}
 	report_free(report);
 	shard_free(shard);
+}
+
+static void lone_thread_run(struct run *run)
+{
+	run->skims = true;
+	shard_run(NULL, run);
+	if (run->skims)
+		return;
+	report_free(run->report);
+	shard_run(NULL, run);
 }
 
 static unsigned threads_count(const struct job *job)
@@ -238,7 +286,9 @@ int report_make(struct report **out, struct tracerun_trace *trace, const struct 
 	if (job.rank_count > DIVIDED_RANKS_MIN)
 		tracerun_set_buffer_size(
 			trace, MAX(tracerun_header(trace)->threads * WINDOW_BYTES / shards, BUFFER_BYTES_MIN), NULL);
-	if (!transport)
+	if (may_skim(trace, settings))
+		lone_thread_run(&run);
+	else if (!transport)
 		transport_run_threads(shards, shard_run, &run);
 	else if (processes_agree(trace, transport) && job.group_count > 1)
 		shard_run(transport, &run);

@@ -88,11 +88,6 @@ char *command_phrase(const struct tracerun_process *process)
 	return g_strdup_printf("%s%s (process %d)", text->str, is_long ? " ..." : "", process->pid);
 }
 
-uint64_t sync_scope_start(const struct report *report, const struct tracerun_thread *thread)
-{
-	return MAX(report->from_ns, process_window_start(thread->process));
-}
-
 uint32_t sync_top_place(struct report *report, const struct table *table, unsigned stack_column, unsigned column,
 			uint64_t *sum)
 {

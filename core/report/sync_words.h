@@ -13,7 +13,10 @@ void sync_place_append(struct report *report, GString *text, const struct lock_c
 char *sync_thread_phrase(const struct report *report, const struct tracerun_thread *thread);
 
 /* Where counting begins: at the scope's start, or that of a flight recorder's window. */
-uint64_t sync_scope_start(const struct report *report, const struct tracerun_thread *thread);
+static inline uint64_t sync_scope_start(const struct report *report, const struct tracerun_thread *thread)
+{
+	return MAX(report->from_ns, process_window_start(thread->process));
+}
 
 /* Sums a column of stacks' rows by place. Returns the costliest stack of the costliest place, and that place's sum. */
 uint32_t sync_top_place(struct report *report, const struct table *table, unsigned stack_column, unsigned column,

@@ -139,6 +139,17 @@ int tracerun_next(struct tracerun_cursor *cursor, const struct tracerun_event **
 	return 1;
 }
 
+const struct tracerun_event *cursor_take_run(struct tracerun_cursor *cursor)
+{
+	struct stream_reader *top = cursor->top;
+
+	if ((top->last->time_ns ^ cursor->flip) < cursor->clear_to)
+		return top->event = top->last;
+	while (top->event < top->last && (top->event[1].time_ns ^ cursor->flip) < cursor->clear_to)
+		top->event++;
+	return top->event;
+}
+
 static void readers_drop(struct tracerun_cursor *cursor)
 {
 	while (cursor->heap.size)

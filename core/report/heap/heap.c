@@ -6,7 +6,7 @@
 #include "core/replay/sharding.h"
 
 /* Enough batches to ride out the time that the other thread takes to wake. */
-enum { BATCH_ENTRIES = 8192, BATCHES = 32, PREFETCH_ENTRIES = 32 };
+enum { BATCH_ENTRIES = 32768, BATCHES = 8, PREFETCH_ENTRIES = 32 };
 
 struct batch {
 	size_t count; /* a batch that is not full is the last */

@@ -75,7 +75,7 @@ void heap_model_free_shared(const struct heap_model *model, struct heap_process 
 		heap_blocks_init(&process->ghosts);
 	block.address = address;
 	block.freed_generation = model->generation;
-	heap_blocks_add(&process->ghosts, block);
+	heap_blocks_copy(&process->ghosts, block);
 	if (++process->ghost_count > 2 * process->ghosts_swept + GHOSTS_UNSWEPT)
 		ghosts_sweep(process);
 }
@@ -83,7 +83,7 @@ void heap_model_free_shared(const struct heap_model *model, struct heap_process 
 static void freed_note(struct heap_process *process, uint64_t address)
 {
 	if (!heap_blocks_find(&process->freed, address)->address)
-		heap_blocks_add(&process->freed, (struct heap_block){.address = address});
+		heap_blocks_add(&process->freed, address);
 }
 
 void heap_model_free_inherited(struct heap_model *model, struct heap_process *process, uint64_t address)
@@ -143,7 +143,7 @@ static void block_transfer(struct heap_model *model, struct heap_process *succes
 	    heap_blocks_find(&successor->freed, block->address)->address)
 		block_settle(model, successor, block, BLOCK_NONE);
 	else
-		heap_blocks_add(&successor->blocks, *block);
+		heap_blocks_copy(&successor->blocks, *block);
 }
 
 /* The children come to see the grandparent's blocks directly, as this process saw them. */

@@ -44,9 +44,13 @@ static inline void alloc_enter(struct heap_model *model, struct heap_thread *thr
 	/* An address that comes again was freed unseen. */
 	if (G_UNLIKELY(stale))
 		block_release(model, process, stale, entry->address);
-	heap_blocks_add(&process->blocks,
-			(struct heap_block){entry->address, entry->size, index, .thread = entry->thread,
-					    .generation = model->generation});
+
+	struct heap_block *block = heap_blocks_add(&process->blocks, entry->address);
+
+	block->size = entry->size;
+	block->site = index;
+	block->thread = entry->thread;
+	block->generation = model->generation;
 	thread->last_allocated = entry->address;
 	heap_thread_stats(thread)->allocations += count;
 	thread->stats->bytes += bytes;

@@ -83,7 +83,7 @@ static void on_alloc(struct state *state, const struct tracerun_event *event)
 	block_add(state, &block, ALLOCATIONS, 1);
 	block_add(state, &block, ALLOCATED, block.size);
 	block_add(state, &block, LIVE, block.size);
-	heap_blocks_add(&state->blocks[event->thread->process->index], block);
+	heap_blocks_copy(&state->blocks[event->thread->process->index], block);
 }
 
 static void on_event(struct tracerun_replay *replay, const struct tracerun_event *event, void *state)
