@@ -71,6 +71,8 @@ ALWAYS_INLINE int lock_unless_taken(pthread_mutex_t *mutex)
 {
 	if (likely(cannot_block(mutex) || bypasses(CAPTURE_LOCK)))
 		return REAL_RESOLVED(pthread_mutex_lock)(mutex);
+	/* Reading its kind would fetch its cache line once, and locking it again. */
+	prefetch_to_write(mutex);
 	if (likely(may_be_tried(mutex) && REAL_RESOLVED(pthread_mutex_trylock)(mutex) == 0))
 		return 0;
 	return pthread_mutex_lock_in_full(mutex);

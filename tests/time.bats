@@ -140,6 +140,14 @@ is_stuck_in() {
 	same "$(reported '.time | [any(.blocking[]; has("back_off")), .functions[0].function]' --time)" '[true,"one_part"]'
 }
 
+@test "--production follows a socket again once it blocks, also through a duplicate" {
+	compile time/socket_mode.c
+	for way in fcntl ioctl; do
+		record --production ./socket_mode $way
+		same "$(reported '[.time.blocking[] | select(has("reply_await")) | [.function, .count]]' --time)" '[["read",1]]'
+	done
+}
+
 @test "a pipeline's critical path runs through its slow stage" {
 	head -c 3000000 /dev/urandom >data
 	record sh -c 'cat data | xz -1 | wc -c'

@@ -21,7 +21,7 @@
 
 /* A sweep looks for dead processes and samples the others' memory. It comes often at first, for the sake of short runs.
  */
-enum { SWEEP_MIN_US = 10000, SWEEP_MAX_US = 200000, SAMPLES_KEPT_US = 2000000 };
+enum { SWEEP_MIN_US = 10000, PRODUCTION_SWEEP_MIN_US = 100000, SWEEP_MAX_US = 200000, SAMPLES_KEPT_US = 2000000 };
 enum { LAUNCH_PATIENCE_US = 500000 };
 
 #define MUTEX_SECTION(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(mutex)
@@ -410,6 +410,7 @@ static bool collector_serve(struct collector *collector, struct service *service
 {
 	struct spool_control *control = &collector->spool->control;
 	struct stream_writer *samples = collector_definitions_open(collector);
+	gint64 least_us = control->settings.long_waits_only ? PRODUCTION_SWEEP_MIN_US : SWEEP_MIN_US;
 	gint64 now = g_get_monotonic_time(), next_sweep = now + SWEEP_MIN_US, until = now + SAMPLES_KEPT_US;
 	bool goes_on = true;
 
@@ -434,7 +435,7 @@ static bool collector_serve(struct collector *collector, struct service *service
 		if (sweeps && !control->stopped && control->settings.capture & ~control->off & CAPTURE_CPU)
 			schedstat_sample(&service->watch, collector->holders, now - service->start, samples);
 		if (sweeps)
-			next_sweep = now + CLAMP((now - service->start) / 32, SWEEP_MIN_US, SWEEP_MAX_US);
+			next_sweep = now + CLAMP((now - service->start) / 32, least_us, SWEEP_MAX_US);
 		control->collector_asleep = true;
 		syscall(SYS_futex, &control->doorbell, FUTEX_WAIT, rung,
 			&(struct timespec){.tv_nsec = (next_sweep - now) * 1000}, NULL, 0);
@@ -448,6 +449,7 @@ static bool collector_serve(struct collector *collector, struct service *service
 static void service_give(struct collector *collector, struct service service)
 {
 	service.start = g_get_monotonic_time();
+	service.watch.is_in_production = collector->spool->control.settings.long_waits_only;
 	collector->is_attending = true;
 	while (collector_serve(collector, &service))
 		continue;

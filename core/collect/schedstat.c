@@ -6,9 +6,10 @@
 
 #include <stdio.h>
 
-/* Looking takes at most a two-hundredth of a CPU, and a thread gets a record for each sixty-fourth of the run so far.
- */
-enum { REST_FACTOR = 200, RECORDS_PER_AGE = 64, RECORDS_APART_MAX_US = 10000000 };
+/* Looking takes at most one part of a CPU in this many. */
+enum { REST_FACTOR = 200, PRODUCTION_REST_FACTOR = 1000 };
+/* A thread gets a record for each sixty-fourth of the run so far. */
+enum { RECORDS_PER_AGE = 64, RECORDS_APART_MAX_US = 10000000 };
 
 struct watched {
 	uint64_t running_ns;
@@ -85,5 +86,6 @@ void schedstat_sample(struct schedstat_watch *watch, const GArray *holders, gint
 		g_hash_table_insert(watch->threads, id, watched);
 		thread_look(holder, watched, MIN(age_us / RECORDS_PER_AGE, RECORDS_APART_MAX_US), writer);
 	}
-	watch->next_look = start + REST_FACTOR * (g_get_monotonic_time() - start);
+	watch->next_look = start + (watch->is_in_production ? PRODUCTION_REST_FACTOR : REST_FACTOR) *
+					   (g_get_monotonic_time() - start);
 }

@@ -6,6 +6,7 @@
 struct schedstat_watch {
 	GHashTable *threads; /* by id; null at first */
 	gint64 next_look;
+	bool is_in_production;
 };
 
 /* `age_us` is how long the collector has been at work. */

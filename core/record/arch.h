@@ -29,6 +29,9 @@
 #define ARCH_FIRST_GLIBC "GLIBC_2.2.5"
 /* From this release of Linux on, as 100 * major + minor, a CPU timer's signal waits for the end of a system call. */
 #define ARCH_PATIENT_TIMERS_SINCE 510
+/* Without a flag, the compiler's own would fetch the line only for reading. */
+#define prefetch_to_write(address) __asm__ volatile("prefetchw %0" : : "m"(*(const char *)(address)))
 #else
 #define ARCH_PATIENT_TIMERS_SINCE 601
+#define prefetch_to_write(address) __builtin_prefetch(address, 1)
 #endif

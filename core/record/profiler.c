@@ -11,6 +11,7 @@
 
 /* The kernel looks at the timer only at its tick, so nearly every tick that finds the thread running is a sample. */
 static const struct itimerspec running = {.it_interval.tv_nsec = 900000, .it_value.tv_nsec = 1}, stopped;
+static const struct itimerspec in_production = {.it_interval.tv_nsec = 19000000, .it_value.tv_nsec = 1};
 
 /* The calling thread's clocks, as the kernel numbers them. */
 enum { THREAD_USER_CLOCK = -3, THREAD_CPU_CLOCK = -2 };
@@ -106,6 +107,11 @@ static const char *stack_provide(void)
 	return KERNEL(signal_stack, &now, NULL) < 0 ? "a sandbox refuses sigaltstack" : NULL;
 }
 
+static const struct itimerspec *schedule(void)
+{
+	return gate.keeps_long_waits_only ? &in_production : &running;
+}
+
 static void unsampled_warn(const char *cause)
 {
 	static atomic_flag warned = ATOMIC_FLAG_INIT;
@@ -134,7 +140,7 @@ static const char *timer_start(struct recorder *recorder)
 		return "the system gives it no timer";
 	recorder->timer = timer + 1;
 	if (!is_suspended)
-		KERNEL(timer_set, timer, &running);
+		KERNEL(timer_set, timer, schedule());
 	return NULL;
 }
 
@@ -170,7 +176,7 @@ static void timer_switch(struct recorder *recorder)
 	int timer = recorder->timer;
 
 	if (timer)
-		KERNEL(timer_set, timer - 1, is_suspended ? &stopped : &running);
+		KERNEL(timer_set, timer - 1, is_suspended ? &stopped : schedule());
 }
 
 bool profiler_suspend(bool suspends)

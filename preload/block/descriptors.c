@@ -7,12 +7,14 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 enum { NAME_SIZE = 512 };
 
 static struct descriptor first_page[DESCRIPTOR_PAGE];
 struct descriptor *_Atomic descriptor_pages[DESCRIPTOR_PAGES];
+_Atomic bool sockets_are_all_followed;
 
 /* Its entry, known or not; null for want of memory. */
 static struct descriptor *descriptor_entry(int fd)
@@ -73,6 +75,11 @@ static __attribute__((noinline)) void describe(int fd, mode_t mode, struct descr
 {
 	char name[NAME_SIZE];
 
+	if (S_ISSOCK(mode) && !capturing_transfers()) {
+		long flags = KERNEL(open_flags, fd);
+
+		descriptor->is_unfollowed = flags > 0 && flags & O_NONBLOCK;
+	}
 	if (S_ISSOCK(mode))
 		socket_describe(fd, descriptor, name);
 	else
@@ -138,6 +145,32 @@ void descriptor_forget(int fd)
 
 	if (descriptor && descriptor->process)
 		descriptor->process = 0;
+}
+
+/* The mode is shared with every duplicate, and those are not known. */
+void descriptor_mode_change(int fd, bool blocks)
+{
+	if (!capturing(CAPTURE_LIFE) || capturing_transfers() || sockets_are_all_followed)
+		return;
+
+	const struct descriptor *descriptor = blocks ? descriptor_of(fd) : descriptor_peek(fd);
+
+	if (descriptor && descriptor->kind == TRACERUN_BLOCK_SOCKET && blocks)
+		sockets_are_all_followed = true;
+	else if (descriptor && descriptor->kind == TRACERUN_BLOCK_SOCKET && !descriptor->is_unfollowed)
+		descriptor_forget(fd);
+}
+
+WRAP_AS(int, wrapped_ioctl, "ioctl", int fd, unsigned long request, void *argument)
+{
+	if ((unsigned)request != FIONBIO)
+		return REAL(wrapped_ioctl)(fd, request, argument);
+
+	int result = REAL(wrapped_ioctl)(fd, request, argument);
+
+	if (result == 0)
+		descriptor_mode_change(fd, !*(const int *)argument);
+	return result;
 }
 
 void descriptor_close(int fd, const void *wrapper_frame)

@@ -8,7 +8,8 @@ struct descriptor {
 	uint8_t kind;	  /* an enum tracerun_block_kind */
 	bool is_locked;
 	uint8_t small_reads;
-	uint32_t name; /* 0 for a file that no call has blocked on */
+	bool is_unfollowed; /* a non-blocking socket, where only waits are recorded */
+	uint32_t name;	    /* 0 for a file that no call has blocked on */
 	uint64_t in,
 		out;   /* the keys of what is read and written here, or 0 if no traced thread can be at the other end */
 	uint64_t file; /* a key for the file itself */
@@ -18,6 +19,7 @@ struct descriptor {
 
 enum { DESCRIPTOR_PAGE = 1024, DESCRIPTOR_PAGES = 1 << 14 };
 extern HIDDEN struct descriptor *_Atomic descriptor_pages[DESCRIPTOR_PAGES];
+extern HIDDEN _Atomic bool sockets_are_all_followed;
 
 /* Null if nothing has been kept of it. */
 ALWAYS_INLINE struct descriptor *descriptor_peek(int fd)
@@ -41,6 +43,17 @@ ALWAYS_INLINE struct descriptor *descriptor_of(int fd)
 		       ? known
 		       : descriptor_learn(fd);
 }
+
+/* For a read or a write: null also if that can neither wait nor end a wait that is recorded. */
+ALWAYS_INLINE const struct descriptor *descriptor_to_follow(int fd)
+{
+	const struct descriptor *descriptor = capturing(CAPTURE_BLOCK) ? descriptor_of(fd) : NULL;
+
+	return descriptor && descriptor->is_unfollowed && !sockets_are_all_followed ? NULL : descriptor;
+}
+
+/* After the program has changed O_NONBLOCK. */
+void descriptor_mode_change(int fd, bool blocks);
 
 /* With its name. After a long wait it is checked too, since the program may have closed it behind our back. */
 const struct descriptor *descriptor_named(int fd, bool checks);

@@ -13,10 +13,19 @@ static void lock_note(struct descriptor *descriptor, const struct open_call *beg
 		EMIT_AT(begun->time, wake, descriptor->file, false, begun->stack);
 }
 
+static long mode_note(int fd, long flags, long result)
+{
+	if ((int)result == 0)
+		descriptor_mode_change(fd, !(flags & O_NONBLOCK));
+	return result;
+}
+
 /* `takes` is evaluated only after the call has succeeded. */
-#define FILE_LOCK(function, is_about_locks, takes)                                                                     \
+#define FILE_LOCK(function, is_about_locks, takes, sets_mode)                                                          \
 	WRAP_WORDS(function)                                                                                           \
 	{                                                                                                              \
+		if (sets_mode)                                                                                         \
+			return mode_note((int)a, c, REAL_WORDS(function));                                             \
 		if (!(is_about_locks) || !capturing(CAPTURE_BLOCK) || !descriptor_named((int)a, false))                \
 			return REAL_WORDS(function);                                                                   \
 		struct descriptor *descriptor = descriptor_peek((int)a);                                               \
@@ -36,8 +45,8 @@ static bool sets_lock(int command)
 	return command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK || command == F_OFD_SETLKW;
 }
 
-FILE_LOCK(flock, true, !(b & LOCK_UN))
-FILE_LOCK(fcntl, sets_lock((int)b), ((struct flock *)c)->l_type != F_UNLCK)
-FILE_LOCK(fcntl64, sets_lock((int)b), ((struct flock *)c)->l_type != F_UNLCK)
-FILE_LOCK(lockf, (int)b != F_TEST, (int)b != F_ULOCK)
-FILE_LOCK(lockf64, (int)b != F_TEST, (int)b != F_ULOCK)
+FILE_LOCK(flock, true, !(b & LOCK_UN), false)
+FILE_LOCK(fcntl, sets_lock((int)b), ((struct flock *)c)->l_type != F_UNLCK, (int)b == F_SETFL)
+FILE_LOCK(fcntl64, sets_lock((int)b), ((struct flock *)c)->l_type != F_UNLCK, (int)b == F_SETFL)
+FILE_LOCK(lockf, (int)b != F_TEST, (int)b != F_ULOCK, false)
+FILE_LOCK(lockf64, (int)b != F_TEST, (int)b != F_ULOCK, false)

@@ -7,7 +7,7 @@ enum direction { READS, WRITES };
 
 /* The body of a wrapper. `asked` is the number of bytes, or 0 if that is not at hand. */
 #define RETURN_TRANSFER(function_name, direction, fd, asked, real_call)                                                \
-	const struct descriptor *descriptor = capturing(CAPTURE_BLOCK) ? descriptor_of(fd) : NULL;                     \
+	const struct descriptor *descriptor = descriptor_to_follow(fd);                                                \
 	if (!descriptor)                                                                                               \
 		return real_call;                                                                                      \
 	ON_LEAVING(call_abandon)                                                                                       \
