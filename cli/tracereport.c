@@ -107,8 +107,7 @@ static int report_once(const struct request *request, struct screen screen)
 	else
 		report_print_text(&(struct text_style){screen, request->rows, request->settings.frames, report, base},
 				  request->shown_sections || request->settings.scales);
-	report_close(report);
-	report_close(base);
+	/* They are not freed: with many stacks, that takes a tenth of the time. */
 	return status;
 }
 

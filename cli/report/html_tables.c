@@ -189,28 +189,35 @@ json_t *page_tables(struct page *page)
 	return tables;
 }
 
-/* Appends the way from the table to the row, if there is one. A record's one row has no number. */
+static bool leads_to(const struct layout *layout, const struct layout *wanted)
+{
+	for (const struct column *column = layout->columns; layout != wanted && column->key; column++)
+		if (column->unit == UNIT_TABLE && leads_to(column->nested, wanted))
+			return true;
+	return layout == wanted;
+}
+
+/* Puts the way from the table to the row first in `path`, if there is one. A record's one row has no number. */
 static bool row_find(const struct table *table, const struct row *wanted, GString *path)
 {
-	size_t length = path->len;
-
 	for (guint i = 0; i < table_length(table); i++) {
 		const struct row *row = table_at(table, i);
+		const struct column *column = table->layout->columns;
 
-		g_string_truncate(path, length);
-		if (table->layout->shape != SHAPE_RECORD)
-			g_string_append_printf(path, ".%u", i);
-		if (row == wanted)
-			return true;
-		for (size_t j = 0, row_length = path->len; table->layout->columns[j].key; j++) {
-			const struct column *column = &table->layout->columns[j];
+		for (const union cell *cell = row->cells; row != wanted && column->key; column++, cell++)
+			if (column->unit == UNIT_TABLE && column->heading && leads_to(column->nested, wanted->layout) &&
+			    row_find(cell->table, wanted, path))
+				break;
+		if (!column->key)
+			continue;
+		if (row != wanted)
+			g_string_prepend_c(g_string_prepend(path, column->key), '.');
+		if (table->layout->shape != SHAPE_RECORD) {
+			g_autofree char *number = g_strdup_printf(".%u", i);
 
-			if (column->unit != UNIT_TABLE || !column->heading)
-				continue;
-			g_string_append_printf(g_string_truncate(path, row_length), ".%s", column->key);
-			if (row_find(row->cells[j].table, wanted, path))
-				return true;
+			g_string_prepend(path, number);
 		}
+		return true;
 	}
 	return false;
 }
@@ -219,10 +226,10 @@ char *page_row_path(const struct report *report, const struct row *row)
 {
 	for (guint i = 0; row && i < report->tables->len; i++) {
 		const struct table *table = report->tables->pdata[i];
-		g_autoptr(GString) path = g_string_new(table->layout->key);
+		g_autoptr(GString) path = g_string_new(NULL);
 
-		if (table->layout->title && row_find(table, row, path))
-			return g_strdup(path->str);
+		if (table->layout->title && leads_to(table->layout, row->layout) && row_find(table, row, path))
+			return g_strconcat(table->layout->key, path->str, NULL);
 	}
 	return NULL;
 }

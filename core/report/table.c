@@ -1,6 +1,9 @@
 #include "core/report/table.h"
 #include "core/base/numbers.h"
 
+/* Most tables are nested and tiny, and an index would be larger than they are. */
+enum { SEARCHED_ROWS_MAX = 8 };
+
 unsigned layout_width(const struct layout *layout)
 {
 	unsigned width = 0;
@@ -64,11 +67,25 @@ GPtrArray *table_steal(struct table *table)
 
 	g_ptr_array_set_free_func(rows, NULL);
 	g_clear_pointer(&table->index, g_hash_table_unref);
+	table->is_searched = false;
 	table->rows = g_ptr_array_new_with_free_func(row_free);
 	return rows;
 }
 
-struct row *table_append(struct table *table)
+static guint key_hash(const void *key)
+{
+	return (uintptr_t)key * GOLDEN_64 >> 32;
+}
+
+static void index_make(struct table *table)
+{
+	table->index = g_hash_table_new(key_hash, NULL);
+	for (guint i = 0; table->is_searched && i < table->rows->len; i++)
+		g_hash_table_insert(table->index, GSIZE_TO_POINTER(table_at(table, i)->key), table_at(table, i));
+	table->is_searched = false;
+}
+
+static struct row *row_new(struct table *table)
 {
 	struct row *row = g_malloc0(sizeof(*row) + layout_width(table->layout) * sizeof(union cell));
 
@@ -78,22 +95,34 @@ struct row *table_append(struct table *table)
 	return row;
 }
 
+struct row *table_append(struct table *table)
+{
+	if (table->is_searched)
+		index_make(table);
+	return row_new(table);
+}
+
 struct row *table_find(const struct table *table, uint64_t key)
 {
-	return table && table->index ? g_hash_table_lookup(table->index, &key) : NULL;
+	for (guint i = 0; table && table->is_searched && i < table->rows->len; i++)
+		if (table_at(table, i)->key == key)
+			return table_at(table, i);
+	return table && table->index ? g_hash_table_lookup(table->index, GSIZE_TO_POINTER(key)) : NULL;
 }
 
 struct row *table_row(struct table *table, uint64_t key)
 {
-	table->index = table->index ?: g_hash_table_new(g_int64_hash, g_int64_equal);
-
 	struct row *row = table_find(table, key);
 
-	if (!row) {
-		row = table_append(table);
-		row->key = key;
-		g_hash_table_insert(table->index, &row->key, row);
-	}
+	if (row)
+		return row;
+	table->is_searched |= !table->index && !table->rows->len;
+	if (!table->index && (!table->is_searched || table->rows->len == SEARCHED_ROWS_MAX))
+		index_make(table);
+	row = row_new(table);
+	row->key = key;
+	if (table->index)
+		g_hash_table_insert(table->index, GSIZE_TO_POINTER(key), row);
 	return row;
 }
 

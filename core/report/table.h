@@ -89,6 +89,7 @@ struct table {
 	const struct tracerun_trace *trace;
 	GPtrArray *rows;
 	GHashTable *index; /* for table_row */
+	bool is_searched;  /* it needs none yet: table_row made all of its few rows */
 };
 
 struct table *table_new(const struct layout *layout, const struct tracerun_trace *trace);

@@ -289,6 +289,13 @@ static void table_sort_by(struct table *table, unsigned column)
 		g_ptr_array_sort_with_data(table->rows, column_order, GUINT_TO_POINTER(column));
 }
 
+/* A settled one has its view. */
+static void holder_settle(struct report *report, struct row *holder)
+{
+	if (!report->settings->follows && !holder->cells[DURING_VIEW].table)
+		during_settle(report, holder, DURING, row_get(holder, HOLDER_CAUSED) + row_get(holder, HOLDER_RETAKE));
+}
+
 static void row_finish(struct report *report, struct row *lock, const struct lock_class *class,
 		       const struct histogram *histograms)
 {
@@ -300,11 +307,8 @@ static void row_finish(struct report *report, struct row *lock, const struct loc
 	row_set(lock, INSTANCES, class->instances);
 	row_set(lock, MADE, class->first.stack);
 	table_sort_by(lock->cells[HOLDERS].table, HOLDER_HOLD);
-	for (guint i = 0; !report->settings->follows && i < table_length(lock->cells[HOLDERS].table); i++) {
-		struct row *holder = table_at(lock->cells[HOLDERS].table, i);
-
-		during_settle(report, holder, DURING, row_get(holder, HOLDER_CAUSED) + row_get(holder, HOLDER_RETAKE));
-	}
+	for (guint i = 0; !report->settings->is_brief && i < table_length(lock->cells[HOLDERS].table); i++)
+		holder_settle(report, table_at(lock->cells[HOLDERS].table, i));
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
 		const struct histogram *histogram = &histograms[measure];
 
@@ -329,7 +333,7 @@ static struct phrase share_of_that(double share)
 }
 
 /* Rows that were gathered from shards have other keys. */
-static const struct row *holder_row(const struct row *lock, uint32_t stack)
+static struct row *holder_row(const struct row *lock, uint32_t stack)
 {
 	guint at = 0;
 
@@ -338,8 +342,10 @@ static const struct row *holder_row(const struct row *lock, uint32_t stack)
 	return table_at(lock->cells[HOLDERS].table, at);
 }
 
-static void holder_explain(struct report *report, struct finding *finding, const struct row *holder, double share)
+static void holder_explain(struct report *report, struct finding *finding, struct row *holder, double share)
 {
+	holder_settle(report, holder);
+
 	g_auto(doing_t) doing = during_doing(report, holder, DURING);
 
 	finding_explain(finding, "Held%s%s by %s%s%s.", share < 0.9 ? " for " : "",

@@ -92,6 +92,9 @@ static void finish(struct report *report, void *state)
 	struct row *record = table_row(report_table(report, path.key), 0);
 
 	(void)state;
+	path_findings_add(report, record);
+	if (report->settings->is_brief)
+		return;
 	EACH_ACTIVITY (report, activity)
 		if (activity->path_ns)
 			activity_add(report, record, activity);
@@ -103,7 +106,6 @@ static void finish(struct report *report, void *state)
 		row_set(row, SEGMENT_END, segment->end_ns);
 	}
 	imbalances_find(report, record);
-	path_findings_add(report, record);
 }
 
 ANALYSIS(critical_path, .section = SECTION_PATH, .layouts = LAYOUTS(&path), .begin = graph_begin, .finish = finish);

@@ -121,7 +121,8 @@ static void finish(struct report *report, void *state)
 		row_add(row, COST, activity_cost(activity));
 		row_add(row, SHORT_TERM, activity->short_term_ns);
 		row_add(row, LONG_TERM, activity->long_term_ns);
-		activity_during_add(report, activity, false, row, DURING);
+		if (!report->settings->is_brief)
+			activity_during_add(report, activity, false, row, DURING);
 		if (!other || activity_cost(activity) > activity_cost(other))
 			g_hash_table_insert(heaviest, row, (void *)activity);
 	}
@@ -134,7 +135,7 @@ static void finish(struct report *report, void *state)
 			row_set(row, IS_ESTIMATED, true);
 		}
 	}
-	for (guint i = 0; i < table_length(table); i++) {
+	for (guint i = 0; i < table_length(table) && !report->settings->is_brief; i++) {
 		struct row *row = table_at(table, i);
 
 		row_fill(report, row, g_hash_table_lookup(heaviest, row));

@@ -58,6 +58,8 @@ static void state_add(struct report *report, const struct layout *layout, const 
 static void finish(struct report *report, void *state)
 {
 	(void)state;
+	if (report->settings->is_brief)
+		return;
 	EACH_ACTIVITY (report, activity) {
 		if (activity->key.kind == ACTIVITY_WAIT && activity->key.wait_kind == TRACERUN_WAIT_OMP_IDLE &&
 		    activity->ns && report_covers(report, activity_thread(report, activity)))
