@@ -99,10 +99,14 @@ $(BUILD)/obj-preload/%.o: %.c Makefile | $(REQUIREMENTS_MET)
 	$(Q)$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) $(PRELOAD_FLAGS) -MMD -MP -c $< -o $@
 
 # It may need no library but glibc: see preload/cleanups.c. Its symbols need pages of their own, for wrappers_withdraw.
-# Sorting brings its small variables together, so that a process touches few pages as it starts.
+# Sorting brings its small variables together, and START_OBJECTS its code, so that a process starts on few pages.
+$(PRELOAD): START_OBJECTS = $(filter $(addprefix $(BUILD)/obj-preload/,core/% format/% $(patsubst %,preload/%.o,conflicts dynamic \
+	environment loader process start weak wrap block/descriptors block/stdio leaks/scan openmp/ompt_start mpi/library mpi/polls \
+	annotate/macros heap)),$(PRELOAD_OBJECTS))
 $(PRELOAD): $(PRELOAD_OBJECTS) preload/exports.map
 	$(call say,LD)
-	$(Q)$(CC) $(LDFLAGS) -fno-sanitize=all -shared -o $@ $(PRELOAD_OBJECTS) -Wl,--version-script=preload/exports.map \
+	$(Q)$(CC) $(LDFLAGS) -fno-sanitize=all -shared -o $@ $(START_OBJECTS) $(filter-out $(START_OBJECTS),$(PRELOAD_OBJECTS)) \
+		-Wl,--version-script=preload/exports.map \
 		-Wl,-z,now,-z,defs,-z,nodelete,-z,separate-code,-Bsymbolic-functions,--sort-section=alignment \
 		-static-libgcc -Wl,--wrap=__gcc_personality_v0,--wrap=_Unwind_Resume -Wl,--as-needed -ldl -pthread
 

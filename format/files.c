@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,6 +36,13 @@ int regular_file_open(const char *path, int flags, uint64_t *size)
 bool read_exactly(int fd, void *buffer, size_t size, uint64_t offset)
 {
 	return TEMP_FAILURE_RETRY(pread(fd, buffer, size, (off_t)offset)) == (ssize_t)size;
+}
+
+bool file_may_reach(uint64_t size)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
 }
 
 int memory_file_make(const void *bytes, size_t size)

@@ -13,6 +13,8 @@ void descriptor_close(const int *fd);
 /* Refuses anything but a regular file, without blocking. Returns a descriptor or a negative errno value. */
 int regular_file_open(const char *path, int flags, uint64_t *size);
 bool read_exactly(int fd, void *buffer, size_t size, uint64_t offset);
+/* Past the limit on the size of files, a write would raise SIGXFSZ. */
+bool file_may_reach(uint64_t size);
 /* A file with no name that holds those bytes. Returns a descriptor or a negative errno value. */
 int memory_file_make(const void *bytes, size_t size);
 /* What tells one module's file from another. The caller frees it. */

@@ -64,3 +64,10 @@ ALWAYS_INLINE uint32_t stack_capture_fast(const void *wrapper_frame, const void 
 	}
 	return stack_capture(wrapper_frame, object);
 }
+
+/* Whichever of the two applies, for a hot wrapper that is compiled only once. */
+ALWAYS_INLINE uint32_t stack_capture_either(const void *wrapper_frame, const void *object)
+{
+	return likely(gate.fast_path & ~shared.control.off & CAPTURE_STACK) ? stack_capture_fast(wrapper_frame, object)
+									    : stack_capture(wrapper_frame, object);
+}

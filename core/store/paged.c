@@ -1,5 +1,7 @@
 #include "core/store/paged.h"
 
+#include "format/files.h"
+
 #include "core/base/bisect.h"
 #include "core/base/min_heap.h"
 #include "format/files.h"
@@ -9,7 +11,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -100,14 +101,11 @@ static int file_make(void)
 	return file;
 }
 
-/* Past a limit on the size of files, a write would raise SIGXFSZ. */
 static bool tail_write(struct store *store)
 {
-	struct rlimit limit;
-
 	if (store->file < 0)
 		store->file = file_make();
-	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && store->written + store->tail_size <= limit.rlim_cur &&
+	return file_may_reach(store->written + store->tail_size) &&
 	       pwrite(store->file, store->tail, store->tail_size, (off_t)store->written) == (ssize_t)store->tail_size;
 }
 

@@ -12,7 +12,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -121,10 +120,8 @@ void image_cache_store(const char *path, struct debug_image image)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 	uint64_t hash = XXH3_64bits(image.bytes, image.size - IMAGE_HASH_SIZE);
-	struct rlimit limit;
 
-	/* Past that, the write would raise SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || image.size > limit.rlim_cur)
+	if (!file_may_reach(image.size))
 		return;
 	memcpy(image.bytes + image.size - IMAGE_HASH_SIZE, &hash, IMAGE_HASH_SIZE);
 	room_make(directory, image.size);

@@ -15,8 +15,7 @@ void call_begin_waking(struct blocking_call *call, const void *wrapper_frame, ui
 	if (unlikely(this_thread.sleeps_are_outdated) && open->kind < TRACERUN_BLOCK_SLEEP &&
 	    !gate.keeps_long_waits_only)
 		sleeps_count_again();
-	open->stack = likely(takes_fast_path(CAPTURE_BLOCK)) ? stack_capture_fast(wrapper_frame, variable)
-							     : stack_capture(wrapper_frame, variable);
+	open->stack = stack_capture_either(wrapper_frame, variable);
 	open->time = clock_now();
 	if (written)
 		EMIT_AT(open->time, wake, written, false, open->stack);

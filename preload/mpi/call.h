@@ -64,9 +64,7 @@ void polls_end(uint64_t time);
 ALWAYS_INLINE uint32_t call_prepare(struct call *call)
 {
 	uint32_t region = call_region(call);
-	uint32_t stack = likely(gate.fast_path & ~shared.control.off & CAPTURE_STACK)
-				 ? stack_capture_fast(call->frame, NULL)
-				 : stack_capture(call->frame, NULL);
+	uint32_t stack = stack_capture_either(call->frame, NULL);
 
 	if (likely(!call->in))
 		call->in = clock_now();
