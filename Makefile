@@ -5,7 +5,7 @@
 # make test     runs all the tests; make lint, make fuzz and make bench run the other checks
 # make install  see packaging/install.mk, also for packages
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g

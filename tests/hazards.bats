@@ -104,7 +104,7 @@ hazards() {
 }
 
 @test "tiny, deep and odd stacks, and generated code" {
-	hazards minimal_thread_stacks deep_recursion alloca_and_vla_frames
+	hazards minimal_thread_stacks deep_recursion computes_far_down alloca_and_vla_frames
 	[[ $(uname -m) != x86_64 ]] || hazard jit_frame_without_unwind_info
 }
 

@@ -61,6 +61,7 @@ lint: $(TIDY_STAMPS)
 	@rustfmt --check --edition 2021 --config max_width=120,use_small_heuristics=Max $(call tracked,-name '*.rs')
 	@for source in $(call tracked,-name '*.rs'); do \
 		MAKEFLAGS= clippy-driver --edition 2021 -Dwarnings --emit=metadata --out-dir $(BUILD)/tidy $$source || exit; done
+	@javac -Xlint:all -Werror -d $(BUILD)/tidy $(call tracked,-name '*.java')
 	@mandoc -Tlint -Wwarning man/*.[1-9]
 
 # A file that needs more flags sets TIDY_FLAGS on its stamp.

@@ -128,6 +128,7 @@ static struct recorder *recorder_take(void)
 	recorder->unreported_losses = 0;
 	recorder->undefined = LOSS_NONE;
 	recorder->start_stack = 0;
+	recorder->rests_until_us = 0;
 	walker_forget(&recorder->walker);
 	memset(recorder->watched_locks, 0, sizeof(recorder->watched_locks));
 	recorder->events = (struct record_channel){

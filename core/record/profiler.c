@@ -16,6 +16,7 @@ static const struct itimerspec in_production = {.it_interval.tv_nsec = 19000000,
 /* The calling thread's clocks, as the kernel numbers them. */
 enum { THREAD_USER_CLOCK = -3, THREAD_CPU_CLOCK = -2 };
 enum { AUXILIARY_FRAME_SIZE = 51 };
+enum { COSTLY_US = 500, REST_FACTOR = 4 };
 
 THREAD_LOCAL char *profiler_stack_top;
 static void (*_Atomic glibcs_handler)(int, siginfo_t *, void *);
@@ -29,6 +30,19 @@ static void open_call_check(const struct recorder *recorder, const void *context
 		recorder->events.block->open_call.time = 0;
 }
 
+/* A very deep stack can take longer to walk than a tick, which would leave the thread no time of its own. */
+static void rest_plan(struct recorder *sampler, uint64_t began, uint64_t began_running_us)
+{
+	struct timespec now;
+
+	if (clock_now() - began < clock_ticks_near(COSTLY_US) || KERNEL(thread_time, &now) < 0)
+		return;
+
+	uint64_t running_us = now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+
+	sampler->rests_until_us = running_us + REST_FACTOR * (running_us - began_running_us);
+}
+
 /* Samples have a stream of their own: the thread may have stamped an event that it has yet to write. */
 static void sample_take(struct recorder *recorder, const void *context)
 {
@@ -36,12 +50,16 @@ static void sample_take(struct recorder *recorder, const void *context)
 	struct tracerun_ev_cpu_time time;
 
 	open_call_check(recorder, context);
-	if (!sampler || !cpu_time_read(&time))
+	if (!sampler || !cpu_time_read(&time) || time.running_us < sampler->rests_until_us)
 		return;
+
+	uint64_t began = clock_now();
+
 	this_thread.recorder = sampler;
 	EMIT(cpu_sample, time.running_us, time.system_us, time.sleeps, time.preemptions,
 	     stack_capture(WRAPPER_FRAME, NULL));
 	this_thread.recorder = recorder;
+	rest_plan(sampler, began, time.running_us);
 }
 
 void profiler_handle(int number, siginfo_t *info, void *context)

@@ -24,6 +24,7 @@ struct recorder {
 	struct recorder *nested;   /* records for a signal handler that interrupts this one */
 	struct recorder *sampler;  /* and this for the profiler's */
 	_Atomic int timer;	   /* the profiler's, plus one */
+	uint64_t rests_until_us;   /* in that one: the CPU time before which it takes no sample */
 	uint64_t reading_time;	   /* of the last cpu_time event */
 	uintptr_t open_call_frame;
 
