@@ -21,9 +21,11 @@ def report_times(name, command):
     figure(f"{name}: heap report", ours * 1e3, "ms")
     figure(f"{name}: heap report, over heaptrack_print's time", ours / peer, at_most=0.2)
     record(*command)
-    ours, peer = interleaved([[TRACEREPORT, TRACE], printing], lambda outcome: outcome.wall)
-    figure(f"{name}: whole report of a full trace, per event", ours * 1e9 / info(TRACE)["events"], "ns")
-    figure(f"{name}: the same report, over heaptrack_print's time", ours / peer, at_most=1)
+    ours, whole, peer = interleaved([[TRACEREPORT, TRACE], [TRACEREPORT, "--all", TRACE], printing],
+                                    lambda outcome: outcome.wall)
+    figure(f"{name}: first screen of a full trace, over heaptrack_print's time", ours / peer, at_most=1)
+    figure(f"{name}: all its sections, over heaptrack_print's time", whole / peer)
+    figure(f"{name}: all its sections, per event", whole * 1e9 / info(TRACE)["events"], "ns")
 
 
 def peak_kib(*command):

@@ -168,6 +168,11 @@ static void lock_pairs(void)
 	free(all);
 }
 
+static void *nothing_do(void *unused)
+{
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -181,12 +186,14 @@ int main(int argc, char **argv)
 		      {"locks", locks},
 		      {"nested_locks", nested_locks},
 		      {"lock_pairs", lock_pairs}};
+	pthread_t second;
 
 	for (size_t i = 0; argc == 3 && i < sizeof(shapes) / sizeof(*shapes); i++) {
 		if (strcmp(argv[1], shapes[i].name) == 0) {
 			size = strtol(argv[2], NULL, 10);
 			shapes[i].run();
-			return 0;
+			/* The first screen would pass over the locks of a program with only one thread. */
+			return pthread_create(&second, NULL, nothing_do, NULL) || pthread_join(second, NULL);
 		}
 	}
 	fputs("usage: shapes SHAPE N\n", stderr);
