@@ -1,7 +1,5 @@
 #include "core/store/paged.h"
 
-#include "format/files.h"
-
 #include "core/base/bisect.h"
 #include "core/base/min_heap.h"
 #include "format/files.h"
