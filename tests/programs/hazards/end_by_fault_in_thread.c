@@ -26,7 +26,7 @@ int main(void)
 	pthread_t thread;
 
 	CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
-	CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 64 << 10) == 0);
+	CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 256 << 10) == 0);
 	CHECK(pthread_create(&thread, &small, worker, NULL) == 0);
 	pthread_join(thread, NULL);
 }
