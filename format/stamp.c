@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-char *decimal_put(char *at, uint64_t number)
+char *digits_put(char *at, uint64_t number, unsigned base)
 {
-	at = number >= 10 ? decimal_put(at, number / 10) : at;
-	at[0] = (char)('0' + number % 10);
+	at = number >= base ? digits_put(at, number / base, base) : at;
+	at[0] = "0123456789abcdef"[number % base];
 	at[1] = '\0';
 	return at + 1;
 }
@@ -15,7 +15,7 @@ char *stamp_make(char stamp[STAMP_SIZE], const char *word, const uint64_t *numbe
 	char *at = stpcpy(stamp, word);
 
 	for (unsigned i = 0; i < count; i++)
-		at = decimal_put(stpcpy(at, " "), numbers[i]);
+		at = digits_put(stpcpy(at, " "), numbers[i], 10);
 	return stamp;
 }
 

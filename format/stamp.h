@@ -15,4 +15,4 @@ enum { STAMP_SIZE = 80 };
 char *stamp_make(char stamp[STAMP_SIZE], const char *word, const uint64_t *numbers, unsigned count);
 char *stamp_of_file(char stamp[STAMP_SIZE], const struct stat *status);
 /* Writes the digits and a NUL, and returns the latter's address. */
-char *decimal_put(char *at, uint64_t number);
+char *digits_put(char *at, uint64_t number, unsigned base);

@@ -59,14 +59,6 @@ static bool is_deleted(const char *path)
 	return strlen(path) >= strlen(mark) && strcmp(path + strlen(path) - strlen(mark), mark) == 0;
 }
 
-static char *hex_put(char *at, uint64_t number)
-{
-	at = number >= 16 ? hex_put(at, number / 16) : at;
-	at[0] = "0123456789abcdef"[number % 16];
-	at[1] = '\0';
-	return at + 1;
-}
-
 /* This way takes no descriptor. It fails if the file is deleted, or its first mapping has been split or merged. */
 static bool mapped_file_stat(const struct loaded_module *module, struct stat *status)
 {
@@ -77,8 +69,8 @@ static bool mapped_file_stat(const struct loaded_module *module, struct stat *st
 
 	while (first->p_type != PT_LOAD)
 		first++;
-	hex_put(stpcpy(hex_put(stpcpy(link, "/proc/self/map_files/"), module->start & -page), "-"),
-		(module->start + first->p_filesz + page - 1) & -page);
+	digits_put(stpcpy(digits_put(stpcpy(link, "/proc/self/map_files/"), module->start & -page, 16), "-"),
+		   (module->start + first->p_filesz + page - 1) & -page, 16);
 
 	long length = KERNEL(readlink, link, path, sizeof(path) - 1);
 
@@ -180,7 +172,7 @@ uint32_t generated_code_id(struct recorder *recorder)
 
 	char path[64], stamp[STAMP_SIZE];
 
-	stpcpy(decimal_put(stpcpy(path, "/tmp/perf-"), gate.pid), ".map");
+	stpcpy(digits_put(stpcpy(path, "/tmp/perf-"), gate.pid, 10), ".map");
 	stamp_make(stamp, STAMP_GENERATED, (const uint64_t[]){(uint32_t)KERNEL(getuid), clock_now()}, 2);
 	id = new_id();
 	if (!RECORD_DEFINITION(recorder, ANY_TIME, module, id, path, "", stamp, gate.pid, gate.pid_namespace, 0))

@@ -1,6 +1,7 @@
 #include "preload/block/descriptors.h"
 
 #include "core/record/kernel.h"
+#include "format/stamp.h"
 #include "preload/annotate/intern.h"
 #include "preload/block/sockets.h"
 
@@ -37,7 +38,7 @@ static __attribute__((noinline)) void path_read(int fd, char name[NAME_SIZE])
 {
 	char link[32];
 
-	decimal_append(stpcpy(link, "/proc/self/fd/"), fd);
+	digits_put(stpcpy(link, "/proc/self/fd/"), fd, 10);
 
 	long length = KERNEL(readlink, link, name, NAME_SIZE - 1);
 

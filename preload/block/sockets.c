@@ -1,6 +1,7 @@
 #include "preload/block/sockets.h"
 
 #include "core/record/kernel.h"
+#include "format/stamp.h"
 #include "preload/annotate/intern.h"
 
 #include <arpa/inet.h>
@@ -15,15 +16,6 @@ struct endpoint {
 	struct in6_addr host; /* an IPv4 one is mapped */
 	char path[sizeof(((struct sockaddr_un *)0)->sun_path) + 1];
 };
-
-char *decimal_append(char *end, unsigned number)
-{
-	if (number >= 10)
-		end = decimal_append(end, number / 10);
-	*end++ = (char)('0' + number % 10);
-	*end = '\0';
-	return end;
-}
 
 static struct endpoint endpoint_of(const void *address, socklen_t size)
 {
@@ -82,12 +74,12 @@ static void endpoint_append(char *text, const struct endpoint *end)
 	}
 	if (IN6_IS_ADDR_V4MAPPED(&end->host)) {
 		for (int i = 12; i < 16; i++)
-			text = decimal_append(stpcpy(text, i > 12 ? "." : ""), end->host.s6_addr[i]);
+			text = digits_put(stpcpy(text, i > 12 ? "." : ""), end->host.s6_addr[i], 10);
 	} else {
 		inet_ntop(AF_INET6, &end->host, stpcpy(text, "["), INET6_ADDRSTRLEN);
 		text = stpcpy(text + strlen(text), "]");
 	}
-	decimal_append(stpcpy(text, ":"), end->port);
+	digits_put(stpcpy(text, ":"), end->port, 10);
 }
 
 /* It is named by the end that is likelier to be the server's, since a client's port is new each time. */

@@ -5,6 +5,3 @@
 
 /* `name` has room for any address. */
 void socket_describe(int fd, struct descriptor *descriptor, char *name);
-
-/* Returns the new end. */
-char *decimal_append(char *end, unsigned number);

@@ -115,14 +115,17 @@ static void finish(struct report *report, void *state)
 
 		struct row *row =
 			table_row(table, row_key(activity_thread(report, activity)->process->rank, activity->id));
-		const struct activity *other = g_hash_table_lookup(heaviest, row);
 
 		g_array_append_vals(roots, (&(struct root_cause){activity, row}), 1);
 		row_add(row, COST, activity_cost(activity));
 		row_add(row, SHORT_TERM, activity->short_term_ns);
 		row_add(row, LONG_TERM, activity->long_term_ns);
-		if (!report->settings->is_brief)
-			activity_during_add(report, activity, false, row, DURING);
+		if (report->settings->is_brief)
+			continue;
+
+		const struct activity *other = g_hash_table_lookup(heaviest, row);
+
+		activity_during_add(report, activity, false, row, DURING);
 		if (!other || activity_cost(activity) > activity_cost(other))
 			g_hash_table_insert(heaviest, row, (void *)activity);
 	}
